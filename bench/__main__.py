@@ -13,7 +13,7 @@ import torch
 
 from binding import HOME, Acl
 
-from . import cases, measure, report
+from . import cases, catalogue_cases, measure, report
 
 THREADS = 2
 
@@ -54,7 +54,11 @@ def main() -> None:
     if not ENVIRONMENT.items() <= os.environ.items():
         os.execve(sys.executable, sys.orig_argv, os.environ | ENVIRONMENT)
 
-    groups = {"Round sizes": cases.ROUND, "Awkward sizes": cases.AWKWARD}
+    groups = {
+        "Round sizes": cases.ROUND,
+        "Awkward sizes": cases.AWKWARD,
+        report.CATALOGUE: catalogue_cases.CASES,
+    }
     results = report.Results(describe_setup(), {name: [] for name in groups}, [], [])
     sections: dict[str, Iterable[str]] = {**groups, "small": cases.SMALL, "growth": cases.SCALED}
     chosen = [
@@ -79,7 +83,7 @@ def main() -> None:
                 results.groups[group].append(measure.throughput(acl, name, groups[group][name]))
                 row = report.case_row(results.groups[group][-1])
             print(
-                f"[{number:2}/{len(chosen)}] {row[0]:42}",
+                f"[{number:3}/{len(chosen)}] {row[0]:42}",
                 *(f"{cell:>8}" for cell in row[1:]),
                 flush=True,
             )

@@ -61,7 +61,12 @@ def verify(workload: Workload, run: Run) -> int:
     for output, result in zip(workload.outputs, expected, strict=True):
         actual, wanted = output.view(-1)[: result.numel()], result.reshape(-1)
         if not torch.equal(actual, wanted):
-            torch.testing.assert_close(actual, wanted, rtol=0, atol=0, equal_nan=True)
+            unit = (
+                torch.finfo(wanted.dtype).eps * float(wanted.abs().max()) if workload.error else 0
+            )
+            torch.testing.assert_close(
+                actual, wanted, rtol=0, atol=workload.error * unit, equal_nan=True
+            )
     return sum(result.nbytes for result in expected)
 
 
@@ -91,7 +96,8 @@ def prepared(workspace: Workspace, build: Builder, repeats: int = 1) -> tuple[Wo
     workload = build(workspace)
     arguments = workspace.call(workload.operator, workload.arguments).arguments
     repeat = getattr(workspace.native, f"repeat{workload.operator}")
-    return workload, lambda: workspace.acl.check(repeat(repeats, *arguments))
+    words = (c_int64 * len(arguments))(*(argument.value or 0 for argument in arguments))
+    return workload, lambda: workspace.acl.check(repeat(repeats, words))
 
 
 def throughput(acl: Acl, name: str, build: Builder) -> Throughput:

@@ -14,6 +14,7 @@ from .measure import Growth, SmallCall, Throughput
 PAGE = Path(__file__).parents[1] / "docs" / "performance.md"
 CHART = PAGE.with_suffix(".svg")
 LARGE_BYTES = 32e6
+CATALOGUE = "The catalogue"
 
 
 @dataclass
@@ -38,10 +39,17 @@ def milliseconds(seconds: float | None) -> str:
 
 
 def summary(groups: dict[str, list[Throughput]]) -> str:
-    everything = [case for cases in groups.values() for case in cases]
-    subsets = {"All": everything, **groups}
-    for case in everything:
-        subsets.setdefault(case.name.split()[0], []).append(case)
+    subsets: dict[str, list[Throughput]] = {}
+    first_five = {name: cases for name, cases in groups.items() if name != CATALOGUE}
+    for title, parts in {
+        "The first five": first_five,
+        CATALOGUE: {CATALOGUE: groups[CATALOGUE]},
+    }.items():
+        everything = [case for cases in parts.values() for case in cases]
+        subsets[f"**{title}**"] = everything
+        subsets |= {name: cases for name, cases in parts.items() if name != title}
+        for case in everything:
+            subsets.setdefault(case.name.split()[0].rstrip(":"), []).append(case)
 
     def row(name: str, cases: list[Throughput]) -> list[str]:
         speedups = [case.speedup for case in cases]
@@ -120,7 +128,7 @@ def figures(results: Results) -> str:
 
 
 def draw(groups: dict[str, list[Throughput]]) -> Figure:
-    figure = Figure(figsize=(13, 8.5), layout="constrained")
+    figure = Figure(figsize=(18, 12), layout="constrained")
     highest = max(case.speedup for cases in groups.values() for case in cases)
     operators = list(
         dict.fromkeys(case.name.split()[0] for cases in groups.values() for case in cases)

@@ -1,4 +1,4 @@
-"""For each operator: its inputs, and the fastest way we know to do the same job in each peer."""
+"""For each of the first five operators: its inputs, and each peer's fastest way to do the job."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -29,6 +29,8 @@ class Workload:
     """NumPy has no bfloat16."""
     eager: Callable[[], Any] | None = None
     """PyTorch's own operator, where `pytorch` takes several calls."""
+    error: float = 0
+    """How far a float result may be from PyTorch's, in last places of the largest result."""
 
 
 Builder = Callable[[Workspace], Workload]

@@ -29,11 +29,20 @@ class Workspace(ExitStack):
     def holding(self, values: torch.Tensor) -> torch.Tensor:
         return self.empty(values.shape, values.dtype).copy_(values)
 
-    def call(self, operator: str, arguments: Sequence[Any]) -> Call:
-        described = [
-            Descriptor(value.data_ptr(), value.dtype, value.shape, value.stride())
-            if isinstance(value, torch.Tensor)
-            else value
-            for value in arguments
+    def side_by_side(self, *values: torch.Tensor) -> tuple[torch.Tensor, list[torch.Tensor]]:
+        """One stretch of memory, and copies of the values in it, each aligned as an allocation."""
+        sizes = [-(-tensor.nbytes // 512) * 512 for tensor in values]
+        memory = self.empty([sum(sizes)], torch.uint8)
+        return memory, [
+            part[: tensor.nbytes].view(tensor.dtype).view(tensor.shape).copy_(tensor)
+            for part, tensor in zip(memory.split_with_sizes(sizes), values, strict=True)
         ]
+
+    def call(self, operator: str, arguments: Sequence[Any]) -> Call:
+        def describe(value: Any) -> Any:
+            if isinstance(value, torch.Tensor):
+                return Descriptor(value.data_ptr(), value.dtype, value.shape, value.stride())
+            return list(map(describe, value)) if isinstance(value, list) else value
+
+        described = describe(list(arguments))
         return self.enter_context(closing(Call(self.acl, operator, described)))

@@ -8,7 +8,7 @@ function(foothill_library target exports)
   install(TARGETS ${target} LIBRARY DESTINATION lib64)
 endfunction()
 
-set(common_headers <algorithm> <array> <bitset> <chrono> <condition_variable> <deque> <functional>
+set(common_headers <algorithm> <array> <bitset> <chrono> <complex> <condition_variable> <deque> <functional>
     <memory> <mutex> <optional> <span> <string> <unordered_map> <variant> <vector> <fmt/core.h>)
 
 # One private library holds all state.
@@ -16,7 +16,9 @@ file(GLOB_RECURSE private_sources CONFIGURE_DEPENDS core/*.cpp plan/*.cpp ops/*.
 foothill_library(foothill_core private ${private_sources} api/boundary.cpp api/data_types.cpp
                  "${FOOTHILL_GENERATED}/catalogue.cpp")
 target_include_directories(foothill_core PUBLIC . "${FOOTHILL_GENERATED}")
-target_link_libraries(foothill_core PUBLIC fmt::fmt Threads::Threads PRIVATE hwy::hwy nlohmann_json::nlohmann_json)
+target_include_directories(foothill_core SYSTEM PRIVATE "${RANDOM123_INCLUDE_DIR}")
+target_link_libraries(foothill_core PUBLIC fmt::fmt Threads::Threads
+                      PRIVATE hwy::hwy hwy::hwy_contrib "${SLEEF_LIBRARY}" Eigen3::Eigen nlohmann_json::nlohmann_json)
 # Its threads outlive a dlclose.
 target_link_options(foothill_core PRIVATE LINKER:-z,nodelete)
 
@@ -28,6 +30,11 @@ target_precompile_headers(foothill_core PRIVATE ${common_headers})
 
 file(GLOB simd_sources CONFIGURE_DEPENDS backend/cpu/simd/*.cpp)
 set_source_files_properties(${simd_sources} PROPERTIES COMPILE_OPTIONS "${FOOTHILL_SIMD_OPTIONS}" SKIP_PRECOMPILE_HEADERS ON)
+# The series are not exact anyway, and run twice as fast with fused multiply-adds.
+set_property(SOURCE backend/cpu/simd/map_series.cpp APPEND PROPERTY COMPILE_OPTIONS -ffp-contract=fast)
+# These have plain loops that are worth vectorising for the oldest processor.
+set_source_files_properties(backend/cpu/check.cpp backend/cpu/generate.cpp backend/cpu/scan.cpp backend/cpu/scatter.cpp
+                            backend/cpu/sort.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
 
 # The libraries that programs link have the vendor's names, and only entry points.
 function(vendor_library target)

@@ -2,13 +2,14 @@
 
 import ctypes
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from ctypes import POINTER, byref, c_bool, c_char_p, c_int, c_int64, c_size_t, c_uint64, c_void_p
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 
 from generator import declarations
@@ -37,7 +38,20 @@ DATA_TYPES = {
 FORMAT_ND = 2
 HOST_TO_DEVICE, DEVICE_TO_HOST = 1, 2
 
-BY_VALUE = {"bool": c_bool, "int64_t": c_int64}
+BY_VALUE: dict[str, Callable[[Any], Any]] = {
+    "bool": c_bool,
+    "int8_t": ctypes.c_int8,
+    "int": c_int,
+    "int64_t": c_int64,
+    "uint64_t": c_uint64,
+    "float": ctypes.c_float,
+    "double": ctypes.c_double,
+    "aclDataType": lambda dtype: c_int(DATA_TYPES.get(dtype, dtype)),
+    "char*": lambda text: c_char_p(text.encode()),
+}
+
+# The types in which torch_npu passes Python's numbers.
+SCALAR_TYPES = {bool: torch.bool, int: torch.int64, float: torch.float64, complex: torch.complex128}
 
 
 class AclError(Exception):
@@ -67,8 +81,8 @@ class Acl:
         self.runtime = ctypes.CDLL(str(HOME / "lib64" / "libascendcl.so"))
         self.operators = ctypes.CDLL(str(HOME / "lib64" / "libopapi.so"))
         self.runtime.aclGetRecentErrMsg.restype = c_char_p
-        self.operators.aclCreateTensor.restype = c_void_p
-        self.operators.aclCreateIntArray.restype = c_void_p
+        for kind in ("Tensor", "TensorList", "Scalar", "IntArray"):
+            getattr(self.operators, f"aclCreate{kind}").restype = c_void_p
         self.delete_array = ctypes.CDLL("libstdc++.so.6")._ZdaPv
 
     def check(self, code: int) -> None:
@@ -112,6 +126,18 @@ class Acl:
         self.check(0 if handle else -1)
         return c_void_p(handle)
 
+    def create_list(self, tensors: Sequence[Descriptor | None]) -> c_void_p:
+        members = [self.create_tensor(tensor) if tensor else None for tensor in tensors]
+        array = (c_void_p * len(members))(*members)
+        return c_void_p(self.operators.aclCreateTensorList(array, c_uint64(len(members))))
+
+    def create_scalar(self, number: complex | np.generic) -> c_void_p:
+        """A NumPy number keeps its own type."""
+        value = torch.tensor(number, dtype=SCALAR_TYPES.get(type(number)))
+        return c_void_p(
+            self.operators.aclCreateScalar(c_void_p(value.data_ptr()), DATA_TYPES[value.dtype])
+        )
+
     def layout(self, tensor: c_void_p) -> tuple[list[int], list[int]]:
         """The shape and strides that a descriptor holds now."""
 
@@ -142,6 +168,10 @@ class Call:
             return c_void_p()
         if kind == "aclTensor*":
             return self.acl.create_tensor(value)
+        if kind == "aclTensorList*":
+            return self.acl.create_list(value)
+        if kind == "aclScalar*":
+            return self.acl.create_scalar(value)
         if kind == "aclIntArray*":
             return c_void_p(
                 self.acl.operators.aclCreateIntArray(int64_array(value), c_uint64(len(value)))

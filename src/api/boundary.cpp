@@ -23,6 +23,7 @@ Status as_aclnn(Status status) {
   switch (status) {
     case Status::null_operand:
     case Status::invalid_operand:
+    case Status::kernel_fault:
     case Status::missing_executor: return status;
     case Status::internal: return Status::operator_internal;
     default: return Status::launch_failed;

@@ -28,6 +28,11 @@ constexpr int64_t round_up(int64_t count, int64_t multiple) {
   return ceil_divide(count, multiple) * multiple;
 }
 
+/// A piece length of at most about `wanted` that leaves no short piece at the end.
+constexpr int64_t even_piece(int64_t extent, int64_t wanted, int64_t multiple) {
+  return round_up(ceil_divide(extent, ceil_divide(extent, wanted)), multiple);
+}
+
 constexpr int64_t kibibyte = 1024;
 constexpr int64_t mebibyte = 1024 * kibibyte;
 

@@ -52,6 +52,16 @@ constexpr auto tabulate_types(Entry entry) {
 
 constexpr size_t index_of(ElementType type) { return static_cast<size_t>(type); }
 
+/// Calls `visit.operator()<T>()` with the C++ type of `type`.
+template <typename Visit>
+auto with_type(ElementType type, const Visit& visit) {
+  using Result = decltype(visit.template operator()<float>());
+  static constexpr auto calls = tabulate_types([]<typename T>() -> Result (*)(const Visit&) {
+    return [](const Visit& visitor) -> Result { return visitor.template operator()<T>(); };
+  });
+  return calls[index_of(type)](visit);
+}
+
 template <typename T>
 constexpr ElementType element_type_of = [] {
   constexpr auto matches = tabulate_types([]<typename U>() { return std::same_as<T, U>; });
@@ -70,6 +80,13 @@ constexpr Category category_of(ElementType type) {
   return type <= ElementType::float64 ? Category::floating : Category::complex;
 }
 
+/// Whether a type holds only whole numbers, as BOOL does too.
+constexpr bool is_integral(ElementType type) { return category_of(type) <= Category::integer; }
+constexpr bool is_complex(ElementType type) { return category_of(type) == Category::complex; }
+constexpr bool is_half(ElementType type) {
+  return type == ElementType::float16 || type == ElementType::bfloat16;
+}
+
 /// The type of a complex number's parts. Any other type is its own component.
 constexpr ElementType component_of(ElementType type) {
   switch (type) {
@@ -77,6 +94,15 @@ constexpr ElementType component_of(ElementType type) {
     case ElementType::complex64: return ElementType::float32;
     case ElementType::complex128: return ElementType::float64;
     default: return type;
+  }
+}
+
+/// The narrowest complex type whose parts hold every value of a float type.
+constexpr ElementType complex_of(ElementType type) {
+  switch (component_of(type)) {
+    case ElementType::float16: return ElementType::complex32;
+    case ElementType::float64: return ElementType::complex128;
+    default: return ElementType::complex64;
   }
 }
 
@@ -93,6 +119,13 @@ class TypeSet {
   constexpr TypeSet() = default;
   constexpr TypeSet(std::initializer_list<ElementType> types) {
     for (const ElementType type : types) bits_ |= 1U << index_of(type);
+  }
+
+  /// Bit k stands for the k-th type.
+  static constexpr TypeSet of_bits(uint32_t bits) {
+    TypeSet types;
+    types.bits_ = bits;
+    return types;
   }
 
   constexpr bool contains(ElementType type) const { return (bits_ >> index_of(type) & 1U) != 0; }

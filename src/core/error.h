@@ -34,6 +34,7 @@ enum class Status : int32_t {
   launch_failed = 361001,
   internal = 500000,
   report_timeout = 507012,
+  kernel_fault = 507035,
   stream_timeout = 507046,
   operator_internal = 561000,
   missing_executor = 561103,

@@ -16,7 +16,7 @@ struct Bool {
   uint8_t byte;
 };
 
-/// IEEE binary16.
+/// IEEE binary16. The conversions give the same bits as x86's instructions, NaNs included.
 struct Float16 {
   static constexpr uint16_t infinity = 0x7c00;
 
@@ -33,7 +33,7 @@ struct Float16 {
     const uint32_t normal = (magnitude - rebias + 0xfff + ((magnitude >> 13) & 1)) >> 13;
     uint32_t result = magnitude < std::bit_cast<uint32_t>(0x1p-14F) ? subnormal : normal;
     result = magnitude >= std::bit_cast<uint32_t>(0x1p16F) ? infinity : result;
-    result = magnitude > 0x7f800000U ? 0x7e00U : result;
+    result = magnitude > 0x7f800000U ? 0x7e00U | ((magnitude >> 13) & 0x1ffU) : result;
     return {static_cast<uint16_t>(result | ((all >> 16) & 0x8000U))};
   }
 
@@ -42,7 +42,9 @@ struct Float16 {
     const uint32_t magnitude = bits & 0x7fffU;
     const auto subnormal =
         std::bit_cast<uint32_t>(static_cast<float>(static_cast<int32_t>(magnitude)) * 0x1p-24F);
-    const uint32_t normal = (magnitude << 13) + (magnitude >= infinity ? 2 * rebias : rebias);
+    const uint32_t quiet = magnitude > infinity ? 0x400000U : 0;
+    const uint32_t normal =
+        ((magnitude << 13) | quiet) + (magnitude >= infinity ? 2 * rebias : rebias);
     return std::bit_cast<float>((magnitude < 0x400 ? subnormal : normal) | (bits & 0x8000U) << 16);
   }
 };

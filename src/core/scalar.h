@@ -23,6 +23,19 @@ class Scalar {
   ElementType type() const { return type_; }
   const std::byte* data() const { return bytes_.data(); }
 
+  /// Converts as `cast` does.
+  Scalar to(ElementType type) const;
+
+  template <typename T>
+  T as() const {
+    T value;
+    std::memcpy(&value, to(element_type_of<T>).data(), sizeof value);
+    return value;
+  }
+
+  /// Whether it is this real number.
+  bool equals(double number) const;
+
  private:
   alignas(Complex<double>) std::array<std::byte, sizeof(Complex<double>)> bytes_{};
   ElementType type_;

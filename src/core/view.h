@@ -30,7 +30,6 @@ struct View {
 
   /// The distance between neighbours in row-major order, if it is the same everywhere.
   std::optional<int64_t> uniform_stride() const;
-  bool is_contiguous() const { return uniform_stride() == 1; }
 
   /// False when no two indices can name the same element.
   bool may_overlap_itself() const;
@@ -38,11 +37,42 @@ struct View {
   /// The same elements, in the same order, with `axis` divided into axes of these extents.
   View split(int axis, IntArray extents) const;
   View with_unit_axis(int axis) const;
+
+  /// The reverse of `split`, for the axes [first, last), if their strides allow it.
+  std::optional<View> merged(int first, int last) const;
+
+  /// `length` indices of one axis, `step` apart.
+  View slice(int axis, int64_t first, int64_t length, int64_t step = 1) const;
+
+  /// One index of an axis, without that axis.
+  View at(int axis, int64_t index) const;
+
+  /// Moves an axis so that it ends up at place `to`.
+  View moved(int from, int to) const;
+
+  /// The elements whose indices on two axes are equal. They take the place of the first.
+  View diagonal(int first, int second) const;
+
+  /// Adds leading axes and stretches those of one element. The shapes must allow it.
+  View broadcast(const Shape& target) const;
+
+  /// Each broadcast axis cut to one element.
+  View distinct() const;
+
+  /// A complex view as a real one with a last axis of two. Any other gains an axis of one.
+  View components() const;
+
+  /// The same memory read as another type of the same size.
+  View as(ElementType other) const;
+
+  friend bool operator==(const View&, const View&) = default;
 };
 
 /// A view that came from one of an operator's arguments, whose name goes into messages.
 struct Tensor : View {
   std::string_view name;
 };
+
+using TensorList = std::span<const Tensor>;
 
 }  // namespace foothill

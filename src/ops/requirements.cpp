@@ -23,6 +23,42 @@ void require_castable(ElementType result, const Tensor& out) {
           out.type, result);
 }
 
+void require_rank(const Tensor& tensor, int lowest, int highest) {
+  if (lowest <= tensor.rank() && tensor.rank() <= highest) return;
+  fail(Status::invalid_operand, "`{}` is {}; expected rank {}{}", tensor.name, tensor.shape, lowest,
+       lowest == highest ? "" : fmt::format(" to {}", highest));
+}
+
+void require_one_element(const Tensor& tensor) {
+  require(tensor.count() == 1, "`{}` is {}; expected one element", tensor.name, tensor.shape);
+}
+
+void require_broadcastable(const Tensor& tensor, const Shape& shape, std::string_view model) {
+  require(broadcast_shapes(tensor.shape, shape) == shape,
+          "`{}` is {}, which does not broadcast to {}, the shape of {}", tensor.name, tensor.shape,
+          shape, model);
+}
+
+std::optional<Shape> broadcast_shapes(const Shape& a, const Shape& b) {
+  if (a.size() < b.size()) return broadcast_shapes(b, a);
+  Shape shape = a;
+  for (int axis = 0; axis < b.size(); ++axis) {
+    int64_t& extent = shape[a.size() - b.size() + axis];
+    if (extent == 1) extent = b[axis];
+    if (b[axis] != extent && b[axis] != 1) return std::nullopt;
+  }
+  return shape;
+}
+
+void require_between(std::string_view name, int64_t value, int64_t lowest, int64_t highest) {
+  require(lowest <= value && value <= highest, "`{}` is {}; expected {} to {}", name, value, lowest,
+          highest);
+}
+
+void require_at_least(std::string_view name, int64_t value, int64_t lowest) {
+  require(value >= lowest, "`{}` is {}; expected at least {}", name, value, lowest);
+}
+
 int resolve_axis(std::string_view name, int64_t axis, const Tensor& tensor) {
   const int rank = std::max(tensor.rank(), 1);
   require(-rank <= axis && axis < rank, "`{}` names axis {}; expected {} to {}, as `{}` is {}",

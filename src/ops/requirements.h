@@ -3,6 +3,7 @@
 // Checks that many planners make. Each refuses the call with 161002 and a full explanation.
 
 #include <cstdint>
+#include <optional>
 #include <string_view>
 
 #include "core/error.h"
@@ -16,6 +17,18 @@ void require_same_type(const Tensor& tensor, const Tensor& model);
 
 /// `out` can hold a result of type `result`.
 void require_castable(ElementType result, const Tensor& out);
+
+void require_rank(const Tensor& tensor, int lowest, int highest);
+void require_one_element(const Tensor& tensor);
+
+/// `tensor` can be broadcast to a shape, which is that of `model`.
+void require_broadcastable(const Tensor& tensor, const Shape& shape, std::string_view model);
+
+/// The shape that two broadcast to, if there is one.
+std::optional<Shape> broadcast_shapes(const Shape& a, const Shape& b);
+
+void require_between(std::string_view name, int64_t value, int64_t lowest, int64_t highest);
+void require_at_least(std::string_view name, int64_t value, int64_t lowest);
 
 /// Resolves an axis that may count from the end. A rank-0 tensor is taken to have one axis.
 int resolve_axis(std::string_view name, int64_t axis, const Tensor& tensor);

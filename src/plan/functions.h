@@ -1,41 +1,67 @@
 #pragma once
 
-// The scalar functions that a Map step can apply. They are plain constexpr C++, which each back
-// end compiles for its own hardware.
+// The scalar functions that a formula can apply. They are plain C++, which each back end compiles
+// for its own hardware.
 
-#include <cstdint>
-#include <tuple>
-
-#include "core/element_type.h"
+#include "plan/formula.h"
+#include "plan/functions/arithmetic.h"
+#include "plan/functions/division.h"
+#include "plan/functions/exponential.h"
+#include "plan/functions/library.h"
+#include "plan/functions/logic.h"
+#include "plan/functions/piecewise.h"
 
 namespace foothill {
-namespace function {
 
-struct LogicalNot {
-  template <typename T>
-  static constexpr Bool apply(T x) {
-    return {static_cast<uint8_t>(is_zero(x))};
+using Functions = decltype(function::ArithmeticFunctions() + function::LogicFunctions() +
+                           function::PiecewiseFunctions() + function::DivisionFunctions() +
+                           function::ExponentialFunctions() + function::LibraryFunctions());
+
+template <typename Function>
+constexpr auto function_id = static_cast<FunctionId>(Functions::position<Function>());
+
+/// How a function sees a stored element, and how what it returns is stored.
+template <typename T>
+constexpr auto value_of(T element) {
+  if constexpr (std::same_as<T, Bool>) {
+    return element.byte != 0;
+  } else if constexpr (std::same_as<T, Complex<float>> || std::same_as<T, Complex<double>>) {
+    return std::complex(element.real, element.imaginary);
+  } else {
+    return element;
+  }
+}
+
+template <typename T>
+constexpr auto stored(T value) {
+  if constexpr (std::same_as<T, bool>) {
+    return Bool{value};
+  } else if constexpr (function::ComplexFloat<T>) {
+    return Complex<typename T::value_type>{value.real(), value.imag()};
+  } else {
+    return value;
+  }
+}
+
+/// A function as it applies to stored elements.
+template <typename Function>
+struct OnElements {
+  template <typename... T>
+  static auto apply(T... elements) -> decltype(stored(Function::apply(value_of(elements)...))) {
+    return stored(Function::apply(value_of(elements)...));
   }
 };
 
-}  // namespace function
-
-/// The most arguments that a function takes.
-constexpr int max_arity = 3;
-
-using Functions = std::tuple<function::LogicalNot>;
-
-/// A function's position in `Functions`.
-enum class FunctionId : uint16_t {};
-
-template <typename Function>
-constexpr FunctionId function_id = std::apply(
-    [](auto... listed) {
-      const std::array matches{std::same_as<Function, decltype(listed)>...};
-      size_t index = 0;
-      while (!matches.at(index)) ++index;
-      return static_cast<FunctionId>(index);
-    },
-    Functions{});
+/// How many elements of type T a function takes. It is 0 if it takes no T.
+template <typename Function, typename T, typename... More>
+constexpr int arity_of() {
+  if constexpr (requires { OnElements<Function>::apply(T{}, More{}...); }) {
+    return 1 + sizeof...(More);
+  } else if constexpr (1 + sizeof...(More) < max_arity) {
+    return arity_of<Function, T, T, More...>();
+  } else {
+    return 0;
+  }
+}
 
 }  // namespace foothill

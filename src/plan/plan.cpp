@@ -1,6 +1,7 @@
 #include "plan/plan.h"
 
 #include <limits>
+#include <utility>
 
 #include "core/arithmetic.h"
 
@@ -22,30 +23,22 @@ View Plan::temporary(ElementType type, const Shape& shape) {
   return {id, type, 0, shape, row_major_strides(shape)};
 }
 
+void Plan::add(Step step) {
+  bool reads_nothing = false;
+  bool writes = std::holds_alternative<Check>(step);
+  for_each_view(std::as_const(step), [&](const View& view, Access access) {
+    reads_nothing |= access == Access::read && view.empty();
+    writes |= access == Access::write && !view.empty();
+  });
+  if (writes && !reads_nothing) steps_.push_back(std::move(step));
+}
+
 void Plan::copy(const View& input, const View& output) {
-  if (!output.empty()) steps_.emplace_back(Copy{input, output});
+  if (!output.empty() && input != output) steps_.emplace_back(Copy{input, output});
 }
 
 void Plan::fill(const Scalar& value, const View& output) {
-  if (!output.empty()) steps_.emplace_back(Fill{value, output});
-}
-
-void Plan::map(FunctionId function, ElementType compute_type, std::initializer_list<View> inputs,
-               const View& output) {
-  if (!output.empty()) steps_.emplace_back(Map{function, compute_type, inputs, output});
-}
-
-void Plan::reduce(Reduction reduction, const View& input, const View& output) {
-  if (!output.empty()) steps_.emplace_back(Reduce{reduction, input, output});
-}
-
-void Plan::window(const WindowAxis& vertical, const WindowAxis& horizontal, const View& input,
-                  const View& output) {
-  if (!output.empty()) steps_.emplace_back(Window{vertical, horizontal, input, output});
-}
-
-void Plan::compact_runs(const CompactRuns& step) {
-  if (!step.input.empty()) steps_.emplace_back(step);
+  if (!output.empty()) steps_.emplace_back(Fill{value.to(output.type), output});
 }
 
 View Plan::found_count() {

@@ -2,7 +2,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <initializer_list>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -52,15 +51,12 @@ class Plan {
   BufferId add_buffer(const Buffer& buffer);
   View temporary(ElementType type, const Shape& shape);
 
-  // A step whose output is empty is left out.
+  /// A step that reads an empty view is left out, and so is one that writes only empty views.
+  void add(Step step);
+
+  /// Does nothing if the two views are the same.
   void copy(const View& input, const View& output);
   void fill(const Scalar& value, const View& output);
-  void map(FunctionId function, ElementType compute_type, std::initializer_list<View> inputs,
-           const View& output);
-  void reduce(Reduction reduction, const View& input, const View& output);
-  void window(const WindowAxis& vertical, const WindowAxis& horizontal, const View& input,
-              const View& output);
-  void compact_runs(const CompactRuns& step);
 
   /// Where a step stores how many entries it found. It holds 0 until one does.
   View found_count();

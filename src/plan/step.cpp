@@ -1,29 +1,63 @@
 #include "plan/step.h"
 
+#include <tuple>
+#include <utility>
+
 namespace foothill {
 namespace {
 
 using Visitor = FunctionRef<void(View&, Access)>;
 
-template <typename OneToOne>
-void visit_views(OneToOne& step, Visitor visit) {
-  visit(step.input, Access::read);
-  visit(step.output, Access::write);
+void visit_each(View& view, Access access, Visitor visit) { visit(view, access); }
+
+void visit_each(std::optional<View>& view, Access access, Visitor visit) {
+  if (view) visit(*view, access);
 }
 
-void visit_views(Fill& step, Visitor visit) { visit(step.output, Access::write); }
-
-void visit_views(Map& step, Visitor visit) {
-  for (View& input : step.inputs) visit(input, Access::read);
-  visit(step.output, Access::write);
+void visit_each(std::vector<View>& views, Access access, Visitor visit) {
+  for (View& view : views) visit(view, access);
 }
 
-void visit_views(CompactRuns& step, Visitor visit) {
-  visit(step.input, Access::read);
-  visit(step.values.capacity, Access::write);
-  if (step.inverse) visit(*step.inverse, Access::write);
-  if (step.lengths) visit(step.lengths->capacity, Access::write);
-  visit(step.found, Access::write);
+void visit_each(std::optional<FoundView>& found, Access access, Visitor visit) {
+  if (found) visit(found->capacity, access);
+}
+
+void visit_each(Formula& formula, Access access, Visitor visit) {
+  for (Formula::Argument& argument : formula.arguments) {
+    if (View* view = std::get_if<View>(&argument)) visit(*view, access);
+  }
+}
+
+/// What a step reads, and what it writes.
+auto operands(Copy& s) { return std::pair(std::tie(s.input), std::tie(s.output)); }
+auto operands(Fill& s) { return std::pair(std::tie(), std::tie(s.output)); }
+auto operands(Literal& s) { return std::pair(std::tie(), std::tie(s.output)); }
+auto operands(Map& s) { return std::pair(std::tie(s.formula), std::tie(s.output)); }
+auto operands(Generate& s) { return std::pair(std::tie(), std::tie(s.output)); }
+auto operands(Reduce& s) { return std::pair(std::tie(s.terms), std::tie(s.output)); }
+auto operands(Scan& s) { return std::pair(std::tie(s.input), std::tie(s.output, s.positions)); }
+auto operands(Sort& s) { return std::pair(std::tie(s.input), std::tie(s.values, s.positions)); }
+auto operands(OrderRows& s) { return std::pair(std::tie(s.matrix), std::tie(s.positions)); }
+auto operands(Search& s) { return std::pair(std::tie(s.sorted, s.values), std::tie(s.output)); }
+auto operands(Check& s) { return std::pair(std::tie(s.values), std::tie()); }
+auto operands(Matmul& s) { return std::pair(std::tie(s.left, s.right), std::tie(s.output)); }
+auto operands(Factorise& s) { return std::pair(std::tie(s.input), std::tie(s.outputs)); }
+auto operands(Window& s) { return std::pair(std::tie(s.input), std::tie(s.output)); }
+
+auto operands(Gather& s) {
+  return std::pair(std::tie(s.source.table, s.source.index), std::tie(s.output));
+}
+
+auto operands(Scatter& s) {
+  return std::pair(std::tie(s.updates, s.target.index), std::tie(s.target.table));
+}
+
+auto operands(CompactRuns& s) {
+  return std::pair(std::tie(s.input), std::tie(s.values.capacity, s.inverse, s.lengths, s.found));
+}
+
+auto operands(Compact& s) {
+  return std::pair(std::tie(s.mask, s.input), std::tie(s.output, s.found));
 }
 
 }  // namespace
@@ -42,7 +76,12 @@ View FoundView::result(int64_t found) const {
 }
 
 void for_each_view(Step& step, Visitor visit) {
-  std::visit([&](auto& primitive) { visit_views(primitive, visit); }, step);
+  const auto visit_operands = [&](auto& primitive) {
+    const auto [read, written] = operands(primitive);
+    std::apply([&](auto&... each) { (visit_each(each, Access::read, visit), ...); }, read);
+    std::apply([&](auto&... each) { (visit_each(each, Access::write, visit), ...); }, written);
+  };
+  std::visit(visit_operands, step);
 }
 
 void for_each_view(const Step& step, FunctionRef<void(const View&, Access)> visit) {
@@ -50,7 +89,8 @@ void for_each_view(const Step& step, FunctionRef<void(const View&, Access)> visi
 }
 
 bool is_elementwise(const Step& step) {
-  return std::holds_alternative<Copy>(step) || std::holds_alternative<Map>(step);
+  const Copy* copy = std::get_if<Copy>(&step);
+  return copy != nullptr ? copy->reversed.none() : std::holds_alternative<Map>(step);
 }
 
 }  // namespace foothill

@@ -2,16 +2,16 @@
 
 // The primitives, as plain data. Planners compose them and back ends run them.
 
-#include <array>
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <variant>
 #include <vector>
 
 #include "core/function_ref.h"
 #include "core/scalar.h"
 #include "core/view.h"
-#include "plan/functions.h"
+#include "plan/formula.h"
 
 namespace foothill {
 
@@ -19,6 +19,8 @@ namespace foothill {
 struct Copy {
   View input;
   View output;
+  /// Axes along which the input is read backwards.
+  AxisSet reversed = {};
 };
 
 struct Fill {
@@ -26,26 +28,155 @@ struct Fill {
   View output;
 };
 
-/// Converts each input element to `compute_type`, applies the function, and converts its result
-/// to the output's type. All views have one shape.
+/// Stores numbers that the planner has, in a contiguous INT64 view.
+struct Literal {
+  std::vector<int64_t> values;
+  View output;
+};
+
+/// Stores a formula's values, converted to the output's type.
 struct Map {
-  FunctionId function;
-  ElementType compute_type;
-  std::vector<View> inputs;
+  Formula formula;
+  View output;
+};
+
+/// Gives the k-th element, in row-major order, a value that depends only on k and these fields.
+struct Generate {
+  enum class Kind : uint8_t {
+    /// `start` + (`offset` + k) * `scale`, in the type of those scalars: INT64 or DOUBLE.
+    ramp,
+    /// `start` + `scale` * a random number, in FLOAT or DOUBLE. The number is from [0, 1), or from
+    /// the standard normal distribution. Each `seed` and `offset` has a sequence of its own.
+    uniform,
+    normal,
+  };
+
+  Kind kind;
+  Scalar start;
+  Scalar scale;
+  int64_t offset = 0;
+  int64_t seed = 0;
   View output;
 };
 
 enum class Reduction : uint8_t {
-  /// NaN is lower than any number, and -0 is lower than +0.
+  /// Any NaN is the result. -0 is lower than +0.
   minimum,
+  maximum,
+  /// Kept in INT64, DOUBLE or COMPLEX128.
+  sum,
+  product,
+  /// The INT64 position, along the one reduced axis, of the first NaN or else the first extreme.
+  first_minimum,
+  first_maximum,
 };
 
-/// The output has the input's rank and type, with extent 1 on the reduced axes. None of those is
-/// empty.
+/// The output has the rank of the terms, with extent 1 on the reduced axes. None of those is empty.
 struct Reduce {
+  /// A function of two arguments that each result goes through, in the type of its second one.
+  struct Finish {
+    FunctionId function;
+    Scalar argument;
+  };
+
+  Reduction reduction;
+  Formula terms;
+  View output;
+  std::optional<Finish> finish = {};
+};
+
+/// Stores every partial result of a sum, product, minimum or maximum along the last axis. For an
+/// extreme, `positions` gets where it last occurred.
+struct Scan {
   Reduction reduction;
   View input;
   View output;
+  std::optional<View> positions = {};
+};
+
+/// A stable sort along the last axis, in which NaN is highest. The outputs may be shorter than the
+/// input, and then get only the first entries. `values` has the input's type, and `positions`
+/// INT64.
+struct Sort {
+  View input;
+  bool descending;
+  std::optional<View> values;
+  std::optional<View> positions;
+};
+
+/// The order of a stable sort of whole rows, compared as words are. Both views are contiguous.
+struct OrderRows {
+  View matrix;
+  View positions;
+};
+
+/// Counts the entries along the last axis of `sorted` that are below each value or, with
+/// `or_equal`, not above it. The other axes of `sorted` are those of `values`, which has its type.
+/// The output is INT64.
+struct Search {
+  View sorted;
+  View values;
+  bool or_equal;
+  View output;
+};
+
+/// Ends the plan with a fault unless every INT32 or INT64 value is from `lowest` to `highest`.
+struct Check {
+  View values;
+  int64_t lowest;
+  int64_t highest;
+  /// What the message calls the values.
+  std::string subject;
+};
+
+/// One place in a table for each element of `index`. The table's first `axes` axes are counted as
+/// one, along which the INT32 or INT64 index chooses; a negative one counts from the end. Its other
+/// axes are those of `index`, or have one element.
+struct Lookup {
+  View table;
+  int axes;
+  View index;
+};
+
+/// The output has the table's type.
+struct Gather {
+  Lookup source;
+  View output;
+};
+
+/// In the order of the numbers that the API gives them.
+enum class Combine : uint8_t { replace, add, multiply, maximum, minimum };
+
+/// Combines the updates, which have the table's type, with their places in row-major order.
+struct Scatter {
+  Combine combine;
+  View updates;
+  Lookup target;
+};
+
+/// The matrices are the last two axes, and all three views have the same ones before those.
+/// Products are computed and summed in FLOAT or DOUBLE.
+struct Matmul {
+  ElementType compute_type;
+  View left;
+  View right;
+  View output;
+};
+
+/// Works on contiguous (batch, row, column) views, all of DOUBLE or all of COMPLEX128.
+struct Factorise {
+  enum class Kind : uint8_t {
+    /// A singular matrix is a fault.
+    inverse,
+    /// The outputs are its sign and the logarithm of its size, each as a matrix of one element.
+    determinant,
+    /// The outputs are as many columns of Q and rows of R as they have room for.
+    qr,
+  };
+
+  Kind kind;
+  View input;
+  std::vector<View> outputs;
 };
 
 /// How a window slides along one axis of an image.
@@ -90,7 +221,18 @@ struct CompactRuns {
   View found;
 };
 
-using Step = std::variant<Copy, Fill, Map, Reduce, Window, CompactRuns>;
+/// Keeps, in row-major order, the elements of `input` where `mask` is not zero. With no input, it
+/// keeps a row of their INT64 coordinates. `found` gets their number, even if the output has no
+/// room for all. The mask is not complex.
+struct Compact {
+  View mask;
+  std::optional<View> input;
+  View output;
+  View found;
+};
+
+using Step = std::variant<Copy, Fill, Literal, Map, Generate, Reduce, Scan, Sort, OrderRows, Search,
+                          Check, Gather, Scatter, Matmul, Factorise, Window, CompactRuns, Compact>;
 
 enum class Access : uint8_t { read, write };
 

@@ -74,7 +74,7 @@ TEST_P(Compacting, KeepsTheFirstSliceOfEachRun) {
         .inverse = tensor(output, int64, {shape[axis]}),
         .lengths = FoundView{tensor(output, int64, {shape[axis]})},
         .found = tensor(output, int64, {})};
-    plan.compact_runs(step);
+    plan.add(step);
     ASSERT_TRUE(matches([&] { write_expected(step); })) << "along axis " << axis;
   }
 }

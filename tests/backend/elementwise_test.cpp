@@ -1,5 +1,6 @@
 #include <cstring>
 
+#include "plan/functions.h"
 #include "support/kernels.h"
 
 namespace foothill::test {
@@ -68,7 +69,7 @@ TEST_P(Elementwise, MapsThroughConversionsOnBothSides) {
     for_each_index(shape, [&](const Dims& index) {
       if (is_cleared(index)) std::memset(element(from, index), 0, size_of(from.type));
     });
-    plan.map(function_id<function::LogicalNot>, pick({from.type, float64}), {from}, to);
+    plan.add(Map{{function_id<function::LogicalNot>, pick({from.type, float64}), {from}}, to});
     ASSERT_TRUE(matches([&] {
       for_each_index(shape, [&](const Dims& index) {
         const int64_t result = is_cleared(index) ? 1 : 0;

@@ -17,7 +17,7 @@ class Reducing : public KernelTest {
       for (int64_t& extent : kept) extent = pick(0, 1) == 0 ? 1 : extent;
       const View from = tensor(Buffer::Role::input, element_type_of<T>, shape);
       const View to = tensor(Buffer::Role::output, from.type, kept);
-      plan.reduce(Reduction::minimum, from, to);
+      plan.add(Reduce{Reduction::minimum, Formula::of(from), to});
 
       const auto at = [&](const View& view, const Dims& index) -> T& {
         return *reinterpret_cast<T*>(element(view, index));

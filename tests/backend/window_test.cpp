@@ -33,7 +33,7 @@ TEST_P(Unfolding, TakesEveryTapFromTheImageOrThePadding) {
     const View to = pick(0, 2) == 0 ? tensor(Buffer::Role::output, from.type, columns)
                                     : tensor(Buffer::Role::output, from.type, columns,
                                              row_major_strides(columns), pick(0, 9));
-    plan.window(axes[0], axes[1], from, to);
+    plan.add(Window{axes[0], axes[1], from, to});
 
     ASSERT_TRUE(matches([&] {
       for_each_index(columns, [&](const Dims& index) {

@@ -9,31 +9,35 @@ import torch
 
 from binding import HOME, OPERATORS, Call
 
+from .comparison import assert_near, assert_same
 from .layouts import contiguous
+from .oracle import each, expect, leaves
 from .storage import Placed
-from .values import bits, truth
+from .values import truth
 
 
 @cache
-def configurations():
-    """Every instruction set that this machine has, at 1 and at 2 threads."""
+def configurations(threads="12"):
+    """Every instruction set that this machine has, at each number of threads."""
     info = subprocess.check_output([HOME / "bin" / "foothill", "info"], text=True)
     (line,) = (line for line in info.splitlines() if line.startswith("Instruction sets"))
     return [
-        {"FOOTHILL_ISA": isa, "FOOTHILL_THREADS": threads}
+        {"FOOTHILL_ISA": isa, "FOOTHILL_THREADS": count}
         for isa in line.split()[2:]
-        for threads in "12"
+        for count in threads
     ]
+
+
+def placed_in(arguments):
+    return [value for value in leaves(arguments) if isinstance(value, Placed)]
 
 
 def run(acl, name, arguments):
     """Returns the arguments, each tensor with the layout that its descriptor has afterwards."""
     with ExitStack() as stack:
-        for storage in {value.storage for value in arguments if isinstance(value, Placed)}:
+        for storage in {value.storage for value in placed_in(arguments)}:
             stack.enter_context(storage.on_device(acl))
-        described = [
-            value.descriptor() if isinstance(value, Placed) else value for value in arguments
-        ]
+        described = each(arguments, lambda x: x.descriptor() if isinstance(x, Placed) else x)
         call = stack.enter_context(closing(Call(acl, name, described)))
         call.run()
 
@@ -48,22 +52,16 @@ def run(acl, name, arguments):
 
 
 def place(values, layout=contiguous):
-    return [Placed.holding(value, layout) if torch.is_tensor(value) else value for value in values]
+    return each(list(values), lambda x: Placed.holding(x, layout) if torch.is_tensor(x) else x)
 
 
-def same_bits(a, b):
-    if a.dtype.is_complex:
-        a, b = torch.view_as_real(a), torch.view_as_real(b)
-    return torch.equal(bits(a), bits(b))
-
-
-def assert_same(actual, expected, keeps_bits):
-    assert actual.shape == expected.shape
-    if same_bits(actual, expected):
-        return
-    assert not keeps_bits, f"the bits differ:\n{actual}\n{expected}"
-    torch.testing.assert_close(actual, expected, rtol=0, atol=0, equal_nan=True)
-    assert actual.dtype != torch.bool, "a computed BOOL is 0 or 1"
+def results_of(acl, name, *arguments):
+    """For a test that judges the outputs itself. The tensors given for them are only models."""
+    with acl.started():
+        finished = run(acl, name, place(arguments))
+    outputs = [x for x, p in zip(finished, OPERATORS[name].parameters, strict=True) if p.is_output]
+    results = [output.within(output.storage.after).view(output.dtype) for output in outputs]
+    return results[0] if len(results) == 1 else results
 
 
 class Trial:
@@ -72,61 +70,91 @@ class Trial:
     def __init__(self, entry, case):
         self.entry, self.case = entry, case
         self.parameters = OPERATORS[entry.name].parameters
-        results = entry.oracle(*case.arguments)
-        self.expected = results if isinstance(results, tuple) else (results,)
+        self.expected = expect(entry, case)
+        self.own_types = [result and result.values.dtype for result in leaves(self.expected)]
         self.keeps_bits = entry.keeps_bits
-        if case.out_type not in (None, self.expected[0].dtype):
-            self.expected = (truth(self.expected[0]).to(case.out_type), *self.expected[1:])
+        if case.out_type not in (None, self.own_types[0]):
+            self.expected = (self.expected[0].to(case.out_type), *self.expected[1:])
             self.keeps_bits = False
 
     def arguments(self, input_layout=contiguous, output_layout=contiguous):
         inputs = iter(place(self.case.arguments, input_layout))
-        room = iter(
-            self.entry.capacity(*self.case.arguments)
-            if self.entry.capacity
-            else [(result.dtype, result.shape) for result in self.expected]
-        )
+        if self.entry.capacity:
+            room = self.entry.capacity(*self.case.arguments)
+            outputs = (Placed.empty(dtype, shape, output_layout) for dtype, shape in room)
+        else:
+            outputs = iter(
+                each(
+                    self.expected,
+                    lambda x: Placed.empty(x.values.dtype, x.values.shape, output_layout),
+                )
+            )
         return [
-            Placed.empty(*next(room), output_layout)
-            if p.is_output and not p.is_input
-            else next(inputs)
-            for p in self.parameters
+            next(outputs if p.is_output and not p.is_input else inputs) for p in self.parameters
         ]
 
     def check(self, acl, arguments, settings=None):
-        """Every configuration must give the oracle's values, and the first one's bits."""
-        storages = {value.storage for value in arguments if isinstance(value, Placed)}
-        first = None
+        """Each instruction set must give the oracle's values, and the same bits at any number of
+        threads. The operators whose pages were followed have the same bits everywhere."""
+        storages = {value.storage for value in placed_in(arguments)}
+        judged, judged_isa = None, None
         for configuration in settings or configurations():
             try:
                 with acl.started(**configuration):
                     finished = run(acl, self.entry.name, arguments)
-                if first is None:
-                    self.compare(arguments, finished, storages)
-                    first = finished, {storage: storage.after.clone() for storage in storages}
-                else:
-                    assert finished == first[0]
-                    assert all(
-                        torch.equal(storage.after, first[1][storage]) for storage in storages
+                if not (
+                    judged
+                    and finished == judged[0]
+                    and all(torch.equal(s.after, judged[1][s]) for s in storages)
+                ):
+                    is_new = (
+                        configuration.get("FOOTHILL_ISA") != judged_isa and not self.entry.products
                     )
+                    assert judged is None or is_new, "the bits differ from the last configuration's"
+                    self.compare(arguments, finished, storages)
+                    judged = finished, {storage: storage.after.clone() for storage in storages}
+                judged_isa = configuration.get("FOOTHILL_ISA")
             except Exception as error:
                 error.add_note(f"aclnn{self.entry.name} with {configuration} and {arguments}")
                 raise
 
     def compare(self, arguments, finished, storages):
         untouched = {storage: storage.before.clone() for storage in storages}
-        outputs = [i for i, parameter in enumerate(self.parameters) if parameter.is_output]
-        for index, expected in zip(outputs, self.expected, strict=True):
-            output = finished[index]
+        places = [i for i, parameter in enumerate(self.parameters) if parameter.is_output]
+        for given, output, expected, own_type in zip(
+            leaves([arguments[i] for i in places]),
+            leaves([finished[i] for i in places]),
+            leaves(self.expected),
+            self.own_types,
+            strict=True,
+        ):
             if expected is None or not self.entry.capacity:
-                assert output == arguments[index], "the descriptor was changed"
-            if expected is not None:
-                written = output.within(output.storage.after)
-                assert_same(written.view(output.dtype), expected, self.keeps_bits)
-                output.within(untouched[output.storage]).copy_(written)
-                self.assert_inside(output, arguments[index])
+                assert output == given, "the descriptor was changed"
+            if expected is None:
+                continue
+            written = output.within(output.storage.after)
+            if expected.precise is None:
+                assert_same(
+                    self.as_expected(written.view(output.dtype), own_type),
+                    expected.values,
+                    self.keeps_bits,
+                )
+            else:
+                assert_near(
+                    written.view(output.dtype), expected.precise, self.entry.tolerance, own_type
+                )
+            output.within(untouched[output.storage]).copy_(written)
+            self.assert_inside(output, given)
         for storage in storages:
             assert torch.equal(storage.after, untouched[storage]), "a write went astray"
+
+    def as_expected(self, actual, own_type):
+        if self.entry.moves_bools:
+            actual = truth(actual)
+        # A half that goes to a wider output keeps the precision that it was computed in.
+        if own_type in (torch.float16, torch.bfloat16) and actual.dtype == torch.complex128:
+            return torch.view_as_complex(torch.view_as_real(actual).to(own_type).double())
+        return actual
 
     @staticmethod
     def assert_inside(result, given):

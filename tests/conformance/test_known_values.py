@@ -6,7 +6,7 @@ import pytest
 import torch
 
 from .harness import configurations, place, run
-from .operators.sorting import NO_DIM
+from .operators.unique_consecutive import NO_DIM
 from .values import FLOATS, bits, from_bytes
 
 NAN, INF = math.nan, math.inf

@@ -8,14 +8,15 @@ from dataclasses import replace
 import pytest
 import torch
 
-from binding import HOME, AclError, Call
+from binding import HOME, OPERATORS, AclError, Call
 
-from .harness import Trial, place, run
+from .harness import Trial, place, placed_in, run
 from .operators import ENTRIES
+from .oracle import each
 from .storage import Placed
 from .values import EVERY_TYPE
 
-NULL_POINTER, INVALID = 161001, 161002
+NULL_POINTER, INVALID, KERNEL_FAULT = 161001, 161002, 507035
 FRACTAL_NZ = 29
 
 SOCS = {
@@ -33,23 +34,36 @@ def assert_refused(acl, name, arguments, code, message, **settings):
         run(acl, name, arguments)
     assert refused.value.code == code
     assert f"aclnn{name}" in str(refused.value)
-    for value in arguments:
-        if isinstance(value, Placed):
-            assert torch.equal(value.storage.after, value.storage.before)
+    for value in placed_in(arguments):
+        assert torch.equal(value.storage.after, value.storage.before)
 
 
-def ordinary_trial(name, dtype=torch.float32):
-    return Trial(ENTRIES[name], next(iter(ENTRIES[name].cases(dtype))))
+def ordinary_trial(name, dtype=None):
+    entry = ENTRIES[name]
+    dtype = dtype or next(usual for usual in (torch.float32, torch.int32) if usual in entry.types)
+    return Trial(entry, next(iter(entry.cases(dtype))))
 
 
-def each_tensor_changed(name, change):
-    """Yields a parameter's name, and an ordinary call in which that tensor is changed."""
-    trial = ordinary_trial(name)
+def on_tensors(change):
+    return lambda value: change(value) if isinstance(value, Placed) else value
+
+
+def each_tensor_changed(trial, change):
+    """Yields a parameter, and an ordinary call in which its tensors are changed."""
+    ordinary = trial.arguments()
     for index, parameter in enumerate(trial.parameters):
-        arguments = trial.arguments()
-        if isinstance(arguments[index], Placed):
-            arguments[index] = change(arguments[index])
-            yield parameter.name, arguments
+        if placed_in(ordinary[index]):
+            changed = each(ordinary[index], on_tensors(change))
+            yield parameter, [*ordinary[:index], changed, *ordinary[index + 1 :]]
+
+
+def arguments_of(name, refusal):
+    if isinstance(refusal.arguments, tuple):
+        return place(refusal.arguments)
+    trial = ordinary_trial(name)
+    named = {p.name: x for p, x in zip(trial.parameters, trial.arguments(), strict=True)}
+    assert refusal.arguments.keys() <= named.keys()
+    return place((named | refusal.arguments).values())
 
 
 def test_every_exported_operator_is_in_the_table():
@@ -59,65 +73,128 @@ def test_every_exported_operator_is_in_the_table():
     assert set(re.findall(r"\baclnn(\w+)GetWorkspaceSize$", symbols, re.MULTILINE)) == set(ENTRIES)
 
 
-@pytest.mark.parametrize("name", ENTRIES)
+@pytest.mark.parametrize("name", [name for name in ENTRIES if ENTRIES[name].refusals])
 def test_listed_refusals(acl, name):
     for refusal in ENTRIES[name].refusals:
-        assert_refused(acl, name, place(refusal.arguments), INVALID, refusal.message)
+        assert_refused(acl, name, arguments_of(name, refusal), INVALID, refusal.message)
+
+
+@pytest.mark.parametrize("name", [name for name in ENTRIES if ENTRIES[name].faults])
+def test_listed_faults(acl, name):
+    for fault in ENTRIES[name].faults:
+        assert_refused(acl, name, arguments_of(name, fault), KERNEL_FAULT, fault.message)
 
 
 @pytest.mark.parametrize("name", ENTRIES)
 def test_null_comes_before_any_other_fault(acl, name):
     trial = ordinary_trial(name)
+    too_deep = each(
+        trial.arguments(), on_tensors(lambda x: replace(x, shape=[1] * 9, strides=[1] * 9))
+    )
     for index, parameter in enumerate(trial.parameters):
-        if parameter.kind.endswith("*"):
-            arguments = [
-                replace(value, shape=[1] * 9, strides=[1] * 9)
-                if isinstance(value, Placed)
-                else value
-                for value in trial.arguments()
-            ]
-            arguments[index] = None
+        if parameter.required:
+            arguments = [*too_deep[:index], None, *too_deep[index + 1 :]]
             assert_refused(acl, name, arguments, NULL_POINTER, f"`{parameter.name}` is null")
 
 
-@pytest.mark.parametrize("name", ENTRIES)
-def test_unlisted_types(acl, name):
-    for dtype in set(EVERY_TYPE) - set(ENTRIES[name].types):
-        for parameter, arguments in each_tensor_changed(
-            name, lambda x, dtype=dtype: replace(x, dtype=dtype)
-        ):
-            assert_refused(acl, name, arguments, INVALID, f"`{parameter}` is ")
-
-
-@pytest.mark.parametrize("name", ENTRIES)
 @pytest.mark.parametrize(
-    ("layout", "message"),
-    [
-        ({"shape": [1] * 9, "strides": [1] * 9}, "has rank 9; expected at most 8"),
-        ({"shape": [2**32, 2**32, 1], "strides": [1, 1, 1]}, "element count overflows"),
-        ({"shape": [2**63 - 1], "strides": [1]}, "element count overflows"),
-        ({"shape": [0, 2**62, 4], "strides": [1, 1, 1]}, "element count overflows"),
-        ({"shape": [3, 3], "strides": [2**62, 2**62]}, "overflows"),
-        ({"offset": 2**63 - 1}, "overflows"),
-    ],
+    "name", [name for name in ENTRIES if set(ENTRIES[name].types) != set(EVERY_TYPE)]
 )
-def test_impossible_layouts(acl, name, layout, message):
-    for _, arguments in each_tensor_changed(name, lambda x: replace(x, **layout)):
-        assert_refused(acl, name, arguments, INVALID, message)
+def test_unlisted_types(acl, name):
+    trial = ordinary_trial(name)
+    for dtype in set(EVERY_TYPE) - set(trial.entry.types):
+        for parameter, arguments in each_tensor_changed(
+            trial, lambda x, dtype=dtype: replace(x, dtype=dtype)
+        ):
+            # The entry's types are those of the first tensor, and of any with no others declared.
+            is_first = parameter == trial.parameters[0]
+            stands_apart = parameter.types or trial.parameters[0].types or OPERATORS[name].base
+            if is_first or trial.entry.products or not stands_apart:
+                assert_refused(acl, name, arguments, INVALID, f"`{parameter.name}` is ")
+
+
+IMPOSSIBLE_LAYOUTS = [
+    ({"shape": [1] * 9, "strides": [1] * 9}, "has rank 9; expected at most 8"),
+    ({"shape": [2**32, 2**32, 1], "strides": [1, 1, 1]}, "element count overflows"),
+    ({"shape": [2**63 - 1], "strides": [1]}, "element count overflows"),
+    ({"shape": [0, 2**62, 4], "strides": [1, 1, 1]}, "element count overflows"),
+    ({"shape": [3, 3], "strides": [2**62, 2**62]}, "overflows"),
+    ({"offset": 2**63 - 1}, "overflows"),
+]
+
+
+@pytest.mark.parametrize("name", ENTRIES)
+def test_impossible_layouts(acl, name):
+    trial = ordinary_trial(name)
+    for layout, message in IMPOSSIBLE_LAYOUTS:
+        for _, arguments in each_tensor_changed(
+            trial, lambda x, layout=layout: replace(x, **layout)
+        ):
+            assert_refused(acl, name, arguments, INVALID, message)
 
 
 @pytest.mark.parametrize("name", ENTRIES)
 def test_tensor_past_the_end_of_its_allocation(acl, name):
-    for parameter, arguments in each_tensor_changed(name, lambda x: replace(x, offset=5000)):
-        assert_refused(acl, name, arguments, INVALID, f"`{parameter}` reaches")
+    for parameter, arguments in each_tensor_changed(
+        ordinary_trial(name), lambda x: replace(x, offset=5000)
+    ):
+        if parameter.name not in ENTRIES[name].unused:
+            assert_refused(acl, name, arguments, INVALID, f"`{parameter.name}` reaches")
+
+
+def separate_outputs(name, change):
+    """Yields the ordinary call with each output changed that is not also an input."""
+    trial = ordinary_trial(name)
+    for parameter, arguments in each_tensor_changed(trial, change):
+        if not parameter.is_input and parameter.name not in trial.entry.unused:
+            yield (
+                placed_in(trial.arguments()[trial.parameters.index(parameter)])[0],
+                parameter,
+                arguments,
+            )
+
+
+WITH_OUTPUTS = [name for name in ENTRIES if OPERATORS[name].parameters[0].name != "selfRef"]
+
+
+@pytest.mark.parametrize("name", [name for name in WITH_OUTPUTS if not ENTRIES[name].capacity])
+def test_output_of_the_wrong_shape(acl, name):
+    def doubled(x):
+        return replace(x, shape=[2, *x.shape], strides=[1, *x.strides])
+
+    if name != "NormalFloatFloat":  # Only its output says what shape is wanted.
+        for _, parameter, arguments in separate_outputs(name, doubled):
+            assert_refused(acl, name, arguments, INVALID, f"`{parameter.name}` is [2")
+
+
+@pytest.mark.parametrize("name", sorted(set(WITH_OUTPUTS) - {"Eye", "BernoulliTensor"}))
+def test_output_of_too_low_a_category(acl, name):
+    for usual, parameter, arguments in separate_outputs(
+        name, lambda x: replace(x, dtype=torch.bool)
+    ):
+        if usual.dtype != torch.bool:
+            assert_refused(acl, name, arguments, INVALID, f"`{parameter.name}` is BOOL")
+
+
+@pytest.mark.parametrize(
+    "name",
+    [name for name in ENTRIES if {"dim", "dims"} & {p.name for p in OPERATORS[name].parameters}],
+)
+def test_axis_out_of_range(acl, name):
+    trial = ordinary_trial(name)
+    index = next(i for i, p in enumerate(trial.parameters) if p.name in ("dim", "dims"))
+    for axis in (9, -10, -(2**63)):
+        arguments = trial.arguments()
+        arguments[index] = each(arguments[index], lambda _, axis=axis: axis)
+        assert_refused(acl, name, arguments, INVALID, f" {axis}; expected")
 
 
 @pytest.mark.parametrize("name", ENTRIES)
 def test_blocked_format(acl, name):
-    arguments = [
-        replace(value.descriptor(), format=FRACTAL_NZ) if isinstance(value, Placed) else value
-        for value in ordinary_trial(name).arguments()
-    ]
+    arguments = each(
+        ordinary_trial(name).arguments(),
+        on_tensors(lambda x: replace(x.descriptor(), format=FRACTAL_NZ)),
+    )
     with (
         acl.started(),
         closing(Call(acl, name, arguments)) as call,
@@ -127,8 +204,33 @@ def test_blocked_format(acl, name):
     assert refused.value.code == INVALID
 
 
+@pytest.mark.parametrize(
+    "name",
+    [
+        name
+        for name, entry in ENTRIES.items()
+        if torch.bfloat16 in entry.types and not entry.products
+    ],
+)
+def test_older_products_lack_bfloat16(acl, name):
+    trial = ordinary_trial(name, torch.bfloat16)
+    trial.check(acl, trial.arguments(), [{"FOOTHILL_SOC": SOCS["a2"]}])
+    if any(
+        placed_in(x) and not p.types
+        for x, p in zip(trial.arguments(), trial.parameters, strict=True)
+    ):
+        assert_refused(
+            acl,
+            name,
+            trial.arguments(),
+            INVALID,
+            "does not accept on",
+            FOOTHILL_SOC=SOCS["training"],
+        )
+
+
 @pytest.mark.parametrize("product", SOCS)
-@pytest.mark.parametrize("name", ENTRIES)
+@pytest.mark.parametrize("name", [name for name in ENTRIES if ENTRIES[name].products])
 def test_product_tables(acl, name, product):
     entry = ENTRIES[name]
     accepted = entry.products.get(product, entry.types)

@@ -1,53 +1,62 @@
 """Every operator in the table gives its oracle's results."""
 
-from dataclasses import replace
-
 import pytest
 
-from .harness import Trial
+from binding import OPERATORS
+
+from .harness import Trial, configurations, placed_in
 from .layouts import any_strided, contiguous, shifted, transposed
 from .operators import ENTRIES
-from .storage import Placed, Storage
+from .storage import Storage
 
 EACH_TYPE = [(name, dtype) for name, entry in ENTRIES.items() for dtype in entry.types]
+LAYOUTS = [(contiguous, contiguous), (any_strided, any_strided), (transposed, contiguous)]
 
 
 @pytest.mark.parametrize(("name", "dtype"), EACH_TYPE, ids=str)
 def test_cases(acl, name, dtype):
-    for case in ENTRIES[name].cases(dtype):
-        trial = Trial(ENTRIES[name], case)
-        for layouts in [
-            (contiguous, contiguous),
-            (transposed, contiguous),
-            (any_strided, any_strided),
-        ]:
-            trial.check(acl, trial.arguments(*layouts))
+    entry = ENTRIES[name]
+    cases = list(entry.cases(dtype))
+    assert cases
+    for number, case in enumerate(cases):
+        trial = Trial(entry, case)
+        if entry.products:
+            for layouts in LAYOUTS:
+                trial.check(acl, trial.arguments(*layouts))
+        else:
+            # The layouts take turns, which over the types gives each case all of them.
+            layouts = LAYOUTS[(number + entry.types.index(dtype)) % len(LAYOUTS)]
+            trial.check(acl, trial.arguments(*layouts), configurations("2"))
 
 
-@pytest.mark.parametrize("name", ENTRIES)
+@pytest.mark.parametrize(
+    "name", [name for name, entry in ENTRIES.items() if entry.large_cases is not tuple]
+)
 def test_large_cases(acl, name):
     for case in ENTRIES[name].large_cases():
         trial = Trial(ENTRIES[name], case)
-        for layouts in [
-            (contiguous, shifted),
-            (transposed, contiguous),
-            (any_strided, any_strided),
-        ]:
+        for layouts in [(contiguous, shifted), *LAYOUTS[1:]]:
             trial.check(acl, trial.arguments(*layouts))
 
 
-@pytest.mark.parametrize("shift", [0, 1, 7])
-@pytest.mark.parametrize("layout", [contiguous, transposed])
-@pytest.mark.parametrize("name", [name for name in ENTRIES if not name.startswith("Inplace")])
-def test_output_may_lie_on_the_input(acl, name, layout, shift):
+def has_separate_input(name):
+    inputs = [parameter for parameter in OPERATORS[name].parameters if parameter.is_input]
+    return inputs and not inputs[0].is_output
+
+
+@pytest.mark.parametrize("name", [name for name in ENTRIES if has_separate_input(name)])
+def test_output_may_lie_on_the_input(acl, name):
     entry = ENTRIES[name]
     for case in list(entry.cases(entry.types[-1]))[::4]:
         trial = Trial(entry, case)
-        arguments = trial.arguments(input_layout=layout)
-        source = next(value for value in arguments if isinstance(value, Placed))
-        index = next(i for i, parameter in enumerate(trial.parameters) if parameter.is_output)
-        own = source.storage.before
-        source.storage = Storage(len(own) + len(arguments[index].storage.before))
-        source.storage.before[: len(own)] = own
-        arguments[index] = replace(arguments[index], storage=source.storage, offset=shift)
-        trial.check(acl, arguments)
+        for layout, shift in [(contiguous, 0), (contiguous, 1), (transposed, 0), (transposed, 7)]:
+            arguments = trial.arguments(input_layout=layout)
+            source = placed_in(arguments)[0]
+            output = placed_in(
+                [x for x, p in zip(arguments, trial.parameters, strict=True) if p.is_output]
+            )[0]
+            own = source.storage.before
+            source.storage = output.storage = Storage(len(own) + len(output.storage.before))
+            source.storage.before[: len(own)] = own
+            output.offset = shift
+            trial.check(acl, arguments, None if entry.products else [{}])

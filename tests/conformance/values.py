@@ -10,6 +10,10 @@ FLOATS = (torch.float16, torch.bfloat16, torch.float32, torch.float64)
 COMPLEX = (torch.complex32, torch.complex64, torch.complex128)
 REAL = (torch.bool, torch.uint8, *SIGNED, *FLOATS)
 EVERY_TYPE = (*REAL, *WIDE_UNSIGNED, *COMPLEX)
+INTEGERS = (torch.uint8, *SIGNED, *WIDE_UNSIGNED)
+ORDERED = (*REAL, *WIDE_UNSIGNED)
+INEXACT = (*FLOATS, *COMPLEX)
+NUMBERS = (*INTEGERS, *INEXACT)
 
 BIT_TYPES = {dtype.itemsize: dtype for dtype in (*SIGNED, torch.complex128)}
 
@@ -63,6 +67,65 @@ def sample(dtype, *shape, specials=0.1):
     places = torch.randint(max(count, 1), (math.floor(count * specials + torch.rand(()).item()),))
     bits(values)[places] = pool[torch.randint(len(pool), places.shape)]
     return values.reshape(shape)
+
+
+def is_inexact(dtype):
+    return dtype.is_floating_point or dtype.is_complex
+
+
+def extreme(dtype, *shape):
+    """Any values that PyTorch can judge. It has no order for UINT64's upper half, and the
+    infinities of complex numbers are the C library's business."""
+    if dtype.is_complex:
+        return moderate(dtype, *shape)
+    values = sample(dtype, *shape, specials=0.3)
+    return (bits(values) & (2**63 - 1)).view(dtype) if dtype == torch.uint64 else values
+
+
+def small(dtype, *shape, low=-4, high=4):
+    """Whole numbers, with many ties. Their sums are exact in any order."""
+    if dtype.is_complex:
+        return torch.view_as_complex(small(dtype.to_real(), *shape, 2, low=low, high=high))
+    if dtype == torch.bool:
+        return torch.rand(shape) < 0.5
+    return torch.randint(low if dtype.is_signed else max(low, 0), high + 1, shape).to(dtype)
+
+
+def with_specials(values, share=0.05):
+    """Puts zeros, infinities and NaNs among floats."""
+    if not values.dtype.is_floating_point:
+        return values
+    pool = torch.tensor([0.0, -0.0, math.inf, -math.inf, math.nan], dtype=values.dtype)
+    return torch.where(
+        torch.rand(values.shape) < share, pool[torch.randint(5, values.shape)], values
+    )
+
+
+def finite(dtype, *shape):
+    if dtype.is_complex:
+        return torch.view_as_complex(finite(dtype.to_real(), *shape, 2))
+    if not dtype.is_floating_point:
+        return small(dtype, *shape, low=-20, high=20)
+    return (torch.randn(shape, dtype=torch.float64) * 2).to(dtype)
+
+
+def moderate(dtype, *shape):
+    """Nothing that overflows on the way to a result."""
+    return with_specials(finite(dtype, *shape))
+
+
+def any_scale(dtype, *shape):
+    """Floats from tiny to past where exponentials overflow, and every special value."""
+    if not dtype.is_floating_point:
+        return finite(dtype, *shape)
+    values = torch.randn(shape, dtype=torch.float64) * 10 ** (torch.rand(shape) * 7 - 4)
+    return torch.where(torch.rand(shape) < 0.2, sample(dtype, *shape, specials=2), values.to(dtype))
+
+
+def positions(count, *shape, negatives=False):
+    """An index into `count` things, of either index type."""
+    dtype = (torch.int32, torch.int64)[integer(0, 1)]
+    return torch.randint(-count if negatives else 0, count, shape, dtype=dtype)
 
 
 def broadcast_along(tensor, axis):

@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 from generator import declarations, listing
+from generator.element_types import TableError
 
 ENTRY = """
 [Thing]
@@ -45,5 +46,5 @@ def test_an_in_place_form_costs_one_word(tmp_path):
     ],
 )
 def test_a_mistake_is_named_with_its_table(tmp_path, text, message):
-    with pytest.raises(declarations.TableError, match=f"operators.toml.*{re.escape(message)}"):
+    with pytest.raises(TableError, match=f"operators.toml.*{re.escape(message)}"):
         load(tmp_path, text)

@@ -3,6 +3,7 @@ import sys
 from pathlib import Path
 
 from . import declarations, listing, sources
+from .element_types import TableError
 
 
 def write_if_changed(path: Path, text: str) -> None:
@@ -19,7 +20,7 @@ def main() -> None:
     arguments = parser.parse_args()
     try:
         operators = declarations.load()
-    except declarations.TableError as error:
+    except TableError as error:
         sys.exit(str(error))
 
     if arguments.sources:

@@ -7,32 +7,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from .element_types import ELEMENT_TYPES, TableError, Types, parse_types
+
 TABLES = Path(__file__).resolve().parents[2] / "src" / "ops"
-
-# The vendor's name for each element type, and its enumerator in core/element_type.h.
-ELEMENT_TYPES = {
-    "BOOL": "boolean",
-    "INT8": "int8",
-    "UINT8": "uint8",
-    "INT16": "int16",
-    "UINT16": "uint16",
-    "INT32": "int32",
-    "UINT32": "uint32",
-    "INT64": "int64",
-    "UINT64": "uint64",
-    "FLOAT16": "float16",
-    "BF16": "bfloat16",
-    "FLOAT": "float32",
-    "DOUBLE": "float64",
-    "COMPLEX32": "complex32",
-    "COMPLEX64": "complex64",
-    "COMPLEX128": "complex128",
-}
-
-TYPE_GROUPS = {
-    "integers": [name for name in ELEMENT_TYPES if "INT" in name],
-    "floats": ["FLOAT16", "BF16", "FLOAT", "DOUBLE"],
-}
 
 # In the order of core/product.h.
 PRODUCTS = {
@@ -43,31 +20,40 @@ PRODUCTS = {
     "inference": "Atlas inference series",
     "training": "Atlas training series",
 }
+USUAL_PRODUCTS = {"inference": "-BF16", "training": "-BF16"}
+
+TENSOR, TENSOR_LIST, SCALAR = "aclTensor*", "aclTensorList*", "aclScalar*"
 
 # The type in which a planner receives each type of C parameter.
 PLANNER_TYPES = {
-    "aclTensor*": "const Tensor&",
+    TENSOR: "Tensor",
+    TENSOR_LIST: "TensorList",
+    SCALAR: "Scalar",
     "aclIntArray*": "IntArray",
-    "bool": "bool",
-    "int64_t": "int64_t",
+    "aclDataType": "ElementType",
+    "char*": "std::string_view",
+    **{name: name for name in ("bool", "int8_t", "int", "int64_t", "uint64_t", "float", "double")},
 }
 
 KEYS = {
     "summary",
     "parameters",
     "outputs",
+    "optional",
     "types",
     "types_of",
     "products",
+    "header",
+    "form_of",
+    "function",
+    "reversed",
+    "planner",
     "in_place",
     "reshapes_outputs",
+    "strict_outputs",
 }
 
-Types = tuple[str, ...]
-
-
-class TableError(Exception):
-    """A mistake in an operator table."""
+Entry = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -78,6 +64,8 @@ class Parameter:
     const: bool
     is_input: bool
     is_output: bool
+    optional: bool
+    """Whether it may be null. For a list, whether its members may."""
     types: Types | None
     """Replaces the operator's types for this tensor."""
 
@@ -85,30 +73,33 @@ class Parameter:
     def declaration(self) -> str:
         return f"{'const ' if self.const else ''}{self.kind} {self.name}"
 
+    @property
+    def required(self) -> bool:
+        return self.kind.endswith("*") and (self.kind == TENSOR_LIST or not self.optional)
+
 
 @dataclass(frozen=True)
 class Operator:
     name: str
     """Without the aclnn prefix."""
     family: str
+    topic: str
+    """The name of its table."""
     summary: str
     parameters: tuple[Parameter, ...]
     product_types: dict[str, Types]
+    header: str
+    planner: str
+    function: str | None
+    """If given, there is no planner: this is applied to the tensors and scalars."""
+    reversed: bool
     reshapes_outputs: bool
     base: "Operator | None" = None
-    """For an in-place form, the operator whose planner it uses."""
+    """For an in-place form, the operator that it is planned as."""
 
     @property
     def symbol(self) -> str:
         return f"aclnn{self.name}"
-
-    @property
-    def planner(self) -> str:
-        return snake_case((self.base or self).name)
-
-    @property
-    def header(self) -> str:
-        return f"aclnn_{self.planner}.h"
 
     @property
     def types(self) -> Types:
@@ -118,36 +109,27 @@ class Operator:
 
 
 def snake_case(name: str) -> str:
-    return re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", name).lower()
+    return re.sub(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", "_", name).lower()
 
 
-def parse_types(words: str, whole: Types = ()) -> Types:
-    """Each word adds a type or group. A list that starts with -WORD takes away from `whole`."""
-    chosen = set(whole) if words.startswith("-") else set()
-    for word in words.split():
-        name = word.removeprefix("-")
-        if name not in ELEMENT_TYPES and name not in TYPE_GROUPS:
-            raise TableError(f"no type or group is called {name}")
-        named = set(TYPE_GROUPS.get(name, [name]))
-        chosen = chosen - named if word.startswith("-") else chosen | named
-    return tuple(name for name in ELEMENT_TYPES if name in chosen)
-
-
-def parse_parameters(entry: dict[str, Any]) -> Iterator[Parameter]:
+def parse_parameters(entry: Entry) -> Iterator[Parameter]:
     for text in entry["parameters"].split(","):
         match = re.fullmatch(r"(const )?(\w+\*?) (\w+)", text.strip())
         if not match or match[2] not in PLANNER_TYPES:
             raise TableError(f"the generator does not know the parameter '{text.strip()}'")
         const, kind, name = bool(match[1]), match[2], match[3]
-        is_tensor = kind == "aclTensor*"
-        is_output = is_tensor and (not const or name in entry.get("outputs", []))
-        own_types = entry.get("types_of", {}).get(name)
+        holds_data = kind in (TENSOR, TENSOR_LIST)
+        is_output = holds_data and (not const or name in entry.get("outputs", []))
+        is_input = holds_data and (not is_output or name == "selfRef")
+        any_type = is_output and not is_input and not entry.get("strict_outputs")
+        own_types = entry.get("types_of", {}).get(name, "all" if any_type else None)
         yield Parameter(
             name,
             kind,
             const,
-            is_input=is_tensor and not is_output,
-            is_output=is_output,
+            is_input,
+            is_output,
+            optional=name in entry.get("optional", []),
             types=parse_types(own_types) if own_types else None,
         )
 
@@ -157,10 +139,10 @@ def require_known(what: str, given: set[str], known: set[str]) -> None:
         raise TableError(f"there is no {what} called {', '.join(sorted(unknown))}")
 
 
-def in_place_form(base: Operator) -> Operator:
+def in_place_form(base: Operator, const: bool) -> Operator:
     """The first parameter becomes selfRef, and stands for the output too."""
     first, *others = base.parameters
-    self_ref = replace(first, name="selfRef", const=False, is_output=True)
+    self_ref = replace(first, name="selfRef", const=const, is_output=True)
     return replace(
         base,
         name=f"Inplace{base.name}",
@@ -170,45 +152,64 @@ def in_place_form(base: Operator) -> Operator:
     )
 
 
-def parse_entry(name: str, family: str, entry: dict[str, Any]) -> Iterator[Operator]:
+def completed(name: str, entries: dict[str, Entry], defaults: Entry) -> Entry:
+    """Adds what an entry takes from the operator that it is a form of, and from the defaults."""
+    entry = entries[name]
     require_known("key", set(entry), KEYS)
+    stem = snake_case(name.removeprefix("Inplace"))
+    if "form_of" not in entry:
+        return {"header": stem, "planner": stem} | defaults | entry
+    require_known("operator in this table", {entry["form_of"]}, set(entries) - {name})
+    base = completed(entry["form_of"], entries, defaults)
+    return {key: value for key, value in base.items() if key != "in_place"} | entry
+
+
+def types_by_product(types: Types, limits: dict[str, str]) -> dict[str, Types]:
+    return {
+        name: parse_types(limits[name], types) if name in limits else types for name in PRODUCTS
+    }
+
+
+def parse_entry(name: str, table: Path, entry: Entry) -> Iterator[Operator]:
     if missing := {"summary", "parameters", "types"} - set(entry):
         raise TableError(f"{', '.join(sorted(missing))} is missing")
     parameters = tuple(parse_parameters(entry))
-    named = {*entry.get("outputs", []), *entry.get("types_of", {})}
+    named = {*entry.get("outputs", []), *entry.get("optional", []), *entry.get("types_of", {})}
     require_known("parameter", named, {parameter.name for parameter in parameters})
-    products = entry.get("products", {})
+    products = entry.get("products", USUAL_PRODUCTS)
     require_known("product", set(products), set(PRODUCTS))
 
-    types = parse_types(entry["types"])
-    product_types = {
-        product: parse_types(products[product], types) if product in products else types
-        for product in PRODUCTS
-    }
     operator = Operator(
         name,
-        family,
+        table.parent.name,
+        table.stem,
         entry["summary"],
         parameters,
-        product_types,
+        types_by_product(parse_types(entry["types"]), products),
+        f"aclnn_{entry['header']}.h",
+        entry["planner"],
+        entry.get("function"),
+        entry.get("reversed", False),
         entry.get("reshapes_outputs", False),
     )
     yield operator
     if entry.get("in_place"):
-        yield in_place_form(operator)
+        yield in_place_form(operator, const=entry["in_place"] == "const")
 
 
 def load(tables: Path = TABLES) -> list[Operator]:
     """Every operator, sorted by name."""
     operators: list[Operator] = []
-    for table in sorted(tables.glob("*/operators.toml")):
+    for table in sorted(tables.glob("*/*.toml")):
         try:
             entries = tomllib.loads(table.read_text(encoding="utf-8-sig"))
         except tomllib.TOMLDecodeError as error:
             raise TableError(f"{table}: {error}") from None
-        for name, entry in entries.items():
+        defaults = entries.pop("defaults", {})
+        for name in entries:
             try:
-                operators += parse_entry(name, table.parent.name, entry)
+                require_known("key", set(defaults), KEYS)
+                operators += parse_entry(name, table, completed(name, entries, defaults))
             except TableError as error:
                 raise TableError(f"{table}: [{name}]: {error}") from None
     return sorted(operators, key=lambda operator: operator.name)

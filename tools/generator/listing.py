@@ -1,21 +1,33 @@
 """Writes docs/operators.md."""
 
-from .declarations import PRODUCTS, Operator
+from .declarations import PRODUCTS, USUAL_PRODUCTS, Operator, Parameter, types_by_product
+from .element_types import ELEMENT_TYPES, abbreviate
+from .sources import grouped
 
 INTRODUCTION = """\
 # Operators
 
 `make docs` generates this page from the tables under `src/ops`; `foothill ops` lists them too.
+[Results](results.md) has the rules that they share, and the decisions made for each.
 
 Each operator has two phases: `aclnnXxxGetWorkspaceSize(parameters, &workspaceSize, &executor)`
 checks and plans, and `aclnnXxx(workspace, workspaceSize, executor, stream)` queues the work.
-The limits by product apply only when `FOOTHILL_SOC` is set. [Behaviour](behaviour.md#operators)
-has the rules that all operators share, and the decisions made for each.
+
+- A parameter with no type is an `aclTensor*`. `?` marks one that may be null, and bold an output.
+- ✓ means that there is also `aclnnInplaceXxx`, whose first tensor is its output too.
+- The header `xxx` is `aclnnop/aclnn_xxx.h`.
+- `real` is BOOL, `integers` and `floats`; `all` adds `complex`.
+- Limits by product apply only when `FOOTHILL_SOC` is set. Unless a row gives others, they are that
+  the Atlas inference series and training series have no BF16.
 """
+
+HEADINGS = "| Operator | Parameters | In place | Header | Types | Result |\n" + "|---" * 6 + "|\n"
 
 
 def product_limits(operator: Operator) -> list[str]:
-    """Products with the same limit share a line."""
+    """Products with the same limit are named together."""
+    if operator.product_types == types_by_product(operator.types, USUAL_PRODUCTS):
+        return []
     limits: dict[str, list[str]] = {}
     for product, types in operator.product_types.items():
         lacking = [name for name in operator.types if name not in types]
@@ -31,18 +43,39 @@ def product_limits(operator: Operator) -> list[str]:
     return [f"{', '.join(products)}: {limit}" for limit, products in limits.items()]
 
 
-def section(operator: Operator) -> str:
-    facts = [
-        f"Header: `aclnnop/{operator.header}`",
-        f"Parameters: `{', '.join(parameter.declaration for parameter in operator.parameters)}`",
-        f"Types: {', '.join(operator.types)}",
-        *(f"`{p.name}`: {', '.join(p.types)}" for p in operator.parameters if p.types),
-        *product_limits(operator),
+def described(parameter: Parameter) -> str:
+    kind = parameter.kind.removeprefix("acl").removesuffix("*")
+    name = f"**{parameter.name}**" if parameter.is_output else parameter.name
+    nullable = parameter.optional and not parameter.required
+    return ("" if kind == "Tensor" else f"{kind} ") + name + ("?" if nullable else "")
+
+
+def row(operator: Operator, in_place: bool) -> str:
+    own_types = [
+        f"`{p.name}`: {abbreviate(p.types)}"
+        for p in operator.parameters
+        if p.types and not (p.is_output and p.types == ELEMENT_TYPES)
     ]
-    return f"\n## {operator.symbol}\n\n{operator.summary}\n\n" + "".join(
-        f"- {fact}\n" for fact in facts
-    )
+    cells = [
+        operator.name,
+        ", ".join(map(described, operator.parameters)),
+        "✓" if in_place else "",
+        operator.header.removeprefix("aclnn_").removesuffix(".h"),
+        ". ".join([abbreviate(operator.types), *own_types, *product_limits(operator)]),
+        operator.summary,
+    ]
+    return f"| {' | '.join(cells)} |\n"
 
 
 def operator_list(operators: list[Operator]) -> str:
-    return INTRODUCTION + "".join(map(section, operators))
+    in_place = {operator.base.name for operator in operators if operator.base}
+    bases = [operator for operator in operators if not operator.base]
+    return INTRODUCTION + "".join(
+        f"\n## {title.capitalize()}\n\n{HEADINGS}"
+        + "".join(row(operator, operator.name in in_place) for operator in members)
+        for title, members in sorted(grouped(bases, title_of).items())
+    )
+
+
+def title_of(operator: Operator) -> str:
+    return operator.family + ("" if operator.topic == "operators" else f": {operator.topic}")

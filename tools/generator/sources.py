@@ -3,10 +3,22 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 
-from .declarations import ELEMENT_TYPES, PLANNER_TYPES, Operator, Parameter, Types, snake_case
+from .declarations import (
+    PLANNER_TYPES,
+    SCALAR,
+    TENSOR,
+    TENSOR_LIST,
+    Operator,
+    Parameter,
+    snake_case,
+)
+from .element_types import ELEMENT_TYPES, Types
 
 NOTICE = "/* Generated from the operator tables. */\n"
 GROUP_HEADERS = ("math", "nn", "cv", "transformer")
+
+# The members of api::Call that convert arguments other than tensors.
+READERS = {SCALAR: "scalar", "aclIntArray*": "integers", "aclDataType": "element_type"}
 
 
 def grouped(operators: list[Operator], key: Callable[[Operator], str]) -> dict[str, list[Operator]]:
@@ -30,7 +42,7 @@ def phase_two(
 
 
 def type_set(types: Types) -> str:
-    return f"TypeSet{{{', '.join(f'ElementType::{ELEMENT_TYPES[name]}' for name in types)}}}"
+    return f"TypeSet::of_bits({sum(1 << ELEMENT_TYPES.index(name) for name in types):#x})"
 
 
 def public_headers(operators: list[Operator]) -> Iterator[tuple[str, str]]:
@@ -56,20 +68,35 @@ def public_headers(operators: list[Operator]) -> Iterator[tuple[str, str]]:
         yield f"include/aclnnop/aclnn_ops_{group}.h", f"{NOTICE}\n{everything}"
 
 
+def planner_type(parameter: Parameter) -> str:
+    name = PLANNER_TYPES[parameter.kind]
+    if parameter.kind not in (TENSOR, SCALAR):
+        return name
+    return f"const std::optional<{name}>&" if parameter.optional else f"const {name}&"
+
+
+def overload(operator: Operator) -> str:
+    """Forms that differ only in taking a scalar for a tensor share a planner."""
+    types = ",".join(map(planner_type, operator.parameters))
+    return f"{operator.planner}({types.replace('const Scalar&', 'const Tensor&')})"
+
+
+def prototype(forms: list[Operator]) -> str:
+    parameters = ["Plan& plan"]
+    for alike in zip(*(form.parameters for form in forms), strict=True):
+        types = set(map(planner_type, alike))
+        common = types.pop() if len(types) == 1 else "const Operand&"
+        parameters.append(f"{common} /*{snake_case(alike[0].name)}*/")
+    return f"void {forms[0].planner}({', '.join(parameters)});\n"
+
+
 def planner_headers(operators: list[Operator]) -> Iterator[tuple[str, str]]:
-    for family, members in grouped(operators, lambda operator: operator.family).items():
-        prototypes = "".join(
-            f"void {operator.planner}(Plan& plan"
-            + "".join(
-                f", {PLANNER_TYPES[p.kind]} {snake_case(p.name)}" for p in operator.parameters
-            )
-            + ");\n"
-            for operator in members
-            if operator.base is None
-        )
+    planned = [operator for operator in operators if not operator.base and not operator.function]
+    for family, members in grouped(planned, lambda operator: operator.family).items():
+        prototypes = "".join(map(prototype, grouped(members, overload).values()))
         yield (
             f"generated/ops/{family}/planners.h",
-            f'{NOTICE}\n#pragma once\n\n#include "plan/plan.h"\n\n'
+            f'{NOTICE}\n#pragma once\n\n#include "ops/operand.h"\n#include "plan/plan.h"\n\n'
             f"namespace foothill::ops {{\n\n{prototypes}\n}}\n",
         )
 
@@ -89,44 +116,48 @@ def catalogue(operators: list[Operator]) -> tuple[str, str]:
     )
 
 
-def conversion(parameter: Parameter, reader: str) -> str:
-    types = f", {type_set(parameter.types)}" if parameter.types else ""
-    return f'call.{reader}("{parameter.name}", {parameter.name}{types})'
+def conversion(parameter: Parameter, role: str) -> str:
+    """`role` is input or output."""
+    arguments = f'"{parameter.name}", {parameter.name}'
+    if parameter.kind in (TENSOR, TENSOR_LIST):
+        arguments += f", {type_set(parameter.types)}" if parameter.types else ", {}"
+    reader = {TENSOR: role, TENSOR_LIST: f"{role}s"}.get(parameter.kind) or READERS[parameter.kind]
+    return f"call.{'optional_' if parameter.optional else ''}{reader}({arguments})"
 
 
 def planning(operator: Operator) -> Iterator[str]:
     """The statements that convert the arguments, inputs first, and call the planner."""
     arguments = []
     for parameter in operator.parameters:
-        if parameter.is_input:
-            yield f"const Tensor {parameter.name}_in = {conversion(parameter, 'input')};"
-            arguments.append(f"{parameter.name}_in")
-        elif parameter.kind == "aclIntArray*":
-            yield f"const auto {parameter.name}_values = {conversion(parameter, 'integers')};"
-            arguments.append(f"{parameter.name}_values")
-        else:
-            arguments.append(f"{parameter.name}_out" if parameter.is_output else parameter.name)
+        argument = parameter.name
+        if parameter.is_input or parameter.kind in READERS:
+            argument += "_in"
+            yield f"[[maybe_unused]] const auto {argument} = {conversion(parameter, 'input')};"
+        # Only a generated in-place form has a planner that takes selfRef twice.
+        is_written = parameter.is_output and not operator.base
+        arguments.append(f"{parameter.name}_out" if is_written else argument)
     for parameter in operator.parameters:
         if parameter.is_output:
-            yield f"const Tensor {parameter.name}_out = {conversion(parameter, 'output')};"
+            yield f"const auto {parameter.name}_out = {conversion(parameter, 'output')};"
     if operator.base:
-        place = next(
-            i for i, parameter in enumerate(operator.base.parameters) if parameter.is_output
-        )
-        arguments.insert(place, "selfRef_out")
-    yield f"ops::{operator.planner}(call.plan(), {', '.join(arguments)});"
+        arguments.insert([p.is_output for p in operator.base.parameters].index(True), "selfRef_out")
+
+    if operator.function:
+        *operands, out = arguments
+        listed = ", ".join(reversed(operands) if operator.reversed else operands)
+        yield f"ops::pointwise<function::{operator.function}>(call.plan(), {{{listed}}}, {out});"
+    else:
+        yield f"ops::{operator.planner}(call.plan(), {', '.join(arguments)});"
 
 
 def entry_points(operators: list[Operator]) -> tuple[str, str]:
     includes = {f"aclnnop/{operator.header}" for operator in operators}
     includes |= {f"ops/{operator.family}/planners.h" for operator in operators}
-    text = NOTICE + '\n#include "api/opapi/call.h"\n'
+    text = NOTICE + '\n#include "api/opapi/call.h"\n#include "ops/formulas.h"\n'
     text += "".join(f'#include "{path}"\n' for path in sorted(includes))
     text += "\nusing namespace foothill;\n"
     for index, operator in enumerate(operators):
-        required = ", ".join(
-            f'{{"{p.name}", {p.name}}}' for p in operator.parameters if p.kind.endswith("*")
-        )
+        required = ", ".join(f'{{"{p.name}", {p.name}}}' for p in operator.parameters if p.required)
         body = "".join(f"    {statement}\n" for statement in planning(operator))
         text += (
             f"\n{phase_one(operator)} {{\n"

@@ -72,55 +72,109 @@ Call::Call(const ops::Operator& declaration)
   executor_.slots.reserve(usual_tensor_count);
 }
 
-Tensor Call::input(std::string_view name, const aclTensor* tensor, std::optional<TypeSet> types) {
-  return read(Buffer::Role::input, name, tensor, types);
+Tensor Call::input(std::string_view name, const aclTensor* tensor, Types types) {
+  return read({Buffer::Role::input, inputs_++, {}, tensor}, name, types);
 }
 
-Tensor Call::output(std::string_view name, const aclTensor* tensor, std::optional<TypeSet> types) {
-  Tensor value = read(Buffer::Role::output, name, tensor, types);
-  for (int axis = 0; axis < value.rank(); ++axis) {
-    require(value.strides[axis] != 0 || value.shape[axis] == 1 || value.empty(),
-            "`{}` has stride 0 on axis {}, so {} results would share one place", name, axis,
-            value.shape[axis]);
-  }
-  return value;
+Tensor Call::output(std::string_view name, const aclTensor* tensor, Types types) {
+  return read({Buffer::Role::output, outputs_++, {}, tensor}, name, types);
+}
+
+std::optional<Tensor> Call::optional_input(std::string_view name, const aclTensor* tensor,
+                                           Types types) {
+  if (tensor != nullptr) return input(name, tensor, types);
+  executor_.slots.push_back({Buffer::Role::input, inputs_++});
+  return std::nullopt;
+}
+
+std::vector<Tensor> Call::inputs(std::string_view name, const aclTensorList* list, Types types) {
+  return read_list({Buffer::Role::input, inputs_++}, name, list, types, false);
+}
+
+std::vector<Tensor> Call::outputs(std::string_view name, const aclTensorList* list, Types types) {
+  return read_list({Buffer::Role::output, outputs_++}, name, list, types, false);
+}
+
+std::vector<Tensor> Call::optional_inputs(std::string_view name, const aclTensorList* list,
+                                          Types types) {
+  return read_list({Buffer::Role::input, inputs_++}, name, list, types, true);
+}
+
+Scalar Call::scalar(std::string_view name, const aclScalar* value) {
+  return runtime::descriptors().scalars.get(name, value);
+}
+
+std::optional<Scalar> Call::optional_scalar(std::string_view name, const aclScalar* value) {
+  return value != nullptr ? std::optional(scalar(name, value)) : std::nullopt;
 }
 
 std::vector<int64_t> Call::integers(std::string_view name, const aclIntArray* array) {
   return runtime::descriptors().int_arrays.get(name, array);
 }
 
-Tensor Call::read(Buffer::Role role, std::string_view name, const aclTensor* tensor,
-                  std::optional<TypeSet> types) {
-  const bool is_output = role == Buffer::Role::output;
+std::vector<int64_t> Call::optional_integers(std::string_view name, const aclIntArray* array) {
+  return array != nullptr ? integers(name, array) : std::vector<int64_t>();
+}
+
+ElementType Call::element_type(std::string_view name, int32_t data_type) {
+  if (const std::optional<ElementType> type = api::element_type(data_type)) return *type;
+  fail(Status::invalid_operand, "`{}` is {}; expected an aclDataType that operators compute with",
+       name, data_type);
+}
+
+std::vector<Tensor> Call::read_list(runtime::TensorSlot slot, std::string_view name,
+                                    const aclTensorList* list, Types types, bool may_have_nulls) {
+  std::vector<Tensor> members;
+  for (const runtime::Handle member : runtime::descriptors().tensor_lists.get(name, list)) {
+    slot.member = members.size();
+    slot.descriptor = member;
+    if (member == nullptr && may_have_nulls) {
+      executor_.slots.push_back(slot);
+      members.push_back({{.type = ElementType::float32, .shape = {0}, .strides = {0}}, name});
+      continue;
+    }
+    try {
+      members.push_back(read(slot, name, types));
+    } catch (const Error& error) {
+      fail(error.status(), "in member {}: {}", members.size(), error.what());
+    }
+  }
+  return members;
+}
+
+Tensor Call::read(runtime::TensorSlot slot, std::string_view name, Types types) {
+  const bool is_output = slot.role == Buffer::Role::output;
   Tensor value;
   value.name = name;
-  runtime::descriptors().tensors.with(name, tensor, [&](const runtime::TensorDescriptor& found) {
-    value.type = accepted_type(name, found.data_type, types);
-    require(std::ranges::find(plain_formats, found.format) != plain_formats.end(),
-            "`{}` has aclFormat {}; expected ND, or another that does not store blocks", name,
-            found.format);
-    const bool is_capacity = is_output && declaration_.reshapes_outputs && found.capacity;
-    const runtime::TensorLayout& layout = is_capacity ? *found.capacity : found.layout;
-    require(layout.shape.size() <= max_rank, "`{}` has rank {}; expected at most {}", name,
-            layout.shape.size(), max_rank);
-    for (const int64_t extent : layout.shape) value.shape.push_back(extent);
-    for (const int64_t stride : layout.strides) value.strides.push_back(stride);
-    value.offset = found.offset;
-    value.buffer = plan().add_buffer(
-        {.role = role, .address = static_cast<std::byte*>(found.data), .name = name});
-  });
+  runtime::descriptors().tensors.with(
+      name, slot.descriptor, [&](const runtime::TensorDescriptor& found) {
+        value.type = accepted_type(name, found.data_type, types);
+        require(std::ranges::find(plain_formats, found.format) != plain_formats.end(),
+                "`{}` has aclFormat {}; expected ND, or another that does not store blocks", name,
+                found.format);
+        const bool is_capacity = is_output && declaration_.reshapes_outputs && found.capacity;
+        const runtime::TensorLayout& layout = is_capacity ? *found.capacity : found.layout;
+        require(layout.shape.size() <= max_rank, "`{}` has rank {}; expected at most {}", name,
+                layout.shape.size(), max_rank);
+        for (const int64_t extent : layout.shape) value.shape.push_back(extent);
+        for (const int64_t stride : layout.strides) value.strides.push_back(stride);
+        value.offset = found.offset;
+        value.buffer = plan().add_buffer(
+            {.role = slot.role, .address = static_cast<std::byte*>(found.data), .name = name});
+      });
   require_representable(value);
-  executor_.slots.emplace_back() = {.role = role,
-                                    .parameter = is_output ? outputs_++ : inputs_++,
-                                    .descriptor = tensor,
-                                    .buffer = value.buffer};
+  for (int axis = 0; is_output && axis < value.rank(); ++axis) {
+    require(value.strides[axis] != 0 || value.shape[axis] == 1 || value.empty(),
+            "`{}` has stride 0 on axis {}, so {} results would share one place", name, axis,
+            value.shape[axis]);
+  }
+  slot.buffer = value.buffer;
+  executor_.slots.push_back(slot);
   return value;
 }
 
-ElementType Call::accepted_type(std::string_view name, int32_t data_type,
-                                std::optional<TypeSet> types) const {
-  const std::optional<ElementType> type = element_type(data_type);
+ElementType Call::accepted_type(std::string_view name, int32_t data_type, Types types) const {
+  const std::optional<ElementType> type = api::element_type(data_type);
   const TypeSet accepted = types.value_or(types_);
   if (type && accepted.contains(*type)) return *type;
 

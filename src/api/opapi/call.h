@@ -22,19 +22,33 @@ class Call {
 
   Plan& plan() { return executor_.plan; }
 
-  /// `types` replaces the operator's own, for a tensor such as an index.
-  Tensor input(std::string_view name, const aclTensor* tensor, std::optional<TypeSet> types = {});
-  Tensor output(std::string_view name, const aclTensor* tensor, std::optional<TypeSet> types = {});
+  /// Replaces the operator's own types, for a tensor such as an index.
+  using Types = std::optional<TypeSet>;
 
+  Tensor input(std::string_view name, const aclTensor* tensor, Types types);
+  Tensor output(std::string_view name, const aclTensor* tensor, Types types);
+  std::optional<Tensor> optional_input(std::string_view name, const aclTensor* tensor, Types types);
+
+  std::vector<Tensor> inputs(std::string_view name, const aclTensorList* list, Types types);
+  std::vector<Tensor> outputs(std::string_view name, const aclTensorList* list, Types types);
+  /// A null member becomes a FLOAT tensor of shape [0].
+  std::vector<Tensor> optional_inputs(std::string_view name, const aclTensorList* list,
+                                      Types types);
+
+  static Scalar scalar(std::string_view name, const aclScalar* value);
+  static std::optional<Scalar> optional_scalar(std::string_view name, const aclScalar* value);
   static std::vector<int64_t> integers(std::string_view name, const aclIntArray* array);
+  /// Null is taken as empty.
+  static std::vector<int64_t> optional_integers(std::string_view name, const aclIntArray* array);
+  static ElementType element_type(std::string_view name, int32_t data_type);
 
   runtime::Executor finish() && { return std::move(executor_); }
 
  private:
-  Tensor read(Buffer::Role role, std::string_view name, const aclTensor* tensor,
-              std::optional<TypeSet> types);
-  ElementType accepted_type(std::string_view name, int32_t data_type,
-                            std::optional<TypeSet> types) const;
+  Tensor read(runtime::TensorSlot slot, std::string_view name, Types types);
+  std::vector<Tensor> read_list(runtime::TensorSlot slot, std::string_view name,
+                                const aclTensorList* list, Types types, bool may_have_nulls);
+  ElementType accepted_type(std::string_view name, int32_t data_type, Types types) const;
 
   const ops::Operator& declaration_;
   std::optional<Product> product_;

@@ -24,6 +24,12 @@ Array Array::broadcast(const Scalar& value, const Shape& shape) {
   return {const_cast<std::byte*>(value.data()), value.type(), shape, Dims::filled(shape.size(), 0)};
 }
 
+int64_t Array::distinct_bytes() const {
+  int64_t bytes = width();
+  for (int axis = 0; axis < shape.size(); ++axis) bytes *= strides[axis] != 0 ? shape[axis] : 1;
+  return bytes;
+}
+
 bool Array::is_contiguous() const {
   int64_t expected = width();
   for (int axis = shape.size() - 1; axis >= 0; --axis) {
@@ -39,6 +45,26 @@ Array Array::slice(int axis, int64_t first, int64_t count) const {
   part.shape[axis] = count;
   if (count == 1) part.strides[axis] = 0;
   return part;
+}
+
+Array Array::reversed(int axis) const {
+  Array result = *this;
+  result.data += (shape[axis] - 1) * strides[axis];
+  result.strides[axis] = -strides[axis];
+  return result;
+}
+
+int64_t Array::drop_last_axis() {
+  shape.take(shape.size() - 1);
+  return strides.take(strides.size() - 1);
+}
+
+InlineVector<Array, max_inputs> inputs_of(const Formula& formula, const Plan& plan) {
+  InlineVector<Array, max_inputs> inputs;
+  for (const Formula::Argument& argument : formula.arguments) {
+    if (const View* view = std::get_if<View>(&argument)) inputs.push_back(Array::of(*view, plan));
+  }
+  return inputs;
 }
 
 }  // namespace foothill::cpu

@@ -23,10 +23,21 @@ struct Array {
   int width() const { return size_of(type); }
   int64_t count() const { return element_count(shape); }
   int64_t bytes() const { return count() * width(); }
+  /// The same, with each broadcast axis counted once.
+  int64_t distinct_bytes() const;
   bool is_contiguous() const;
 
   /// The indices [first, first + count) of one axis.
   Array slice(int axis, int64_t first, int64_t count) const;
+
+  /// The same elements with one axis read backwards, so that its stride is negative.
+  Array reversed(int axis) const;
+
+  /// Removes the last axis, and returns its stride.
+  int64_t drop_last_axis();
 };
+
+/// The views among a formula's arguments.
+InlineVector<Array, max_inputs> inputs_of(const Formula& formula, const Plan& plan);
 
 }  // namespace foothill::cpu

@@ -5,10 +5,8 @@
 #include <optional>
 
 #include "backend/cpu/line_writer.h"
+#include "backend/cpu/pipeline.h"
 #include "backend/cpu/primitives.h"
-#include "backend/cpu/routine.h"
-#include "backend/cpu/simd/map.h"
-#include "backend/cpu/simd/move.h"
 #include "backend/cpu/threads.h"
 #include "backend/cpu/tiling.h"
 
@@ -18,86 +16,61 @@ namespace {
 using simd::Block;
 using simd::BlockSize;
 
-/// One array of a job, and the kernels that take it to or from the type that is computed in.
-struct Operand {
-  std::byte* data;
-  int width;
-  simd::BlockMover move;
-  /// Empty if no conversion is needed.
-  Routine convert;
-
-  Operand() = default;
-  Operand(std::byte* first, int bytes, Routine converter = {})
-      : data(first), width(bytes), move(simd::block_mover(bytes)), convert(converter) {}
-};
-
-struct Job {
-  /// The output, then the inputs.
-  InlineVector<Operand, max_operands> operands;
-  /// Empty for a copy that does not convert.
-  Routine function;
-  int widest = 1;
-
-  bool only_moves() const { return !function; }
-};
-
+/// The output, then the inputs.
+using Operands = InlineVector<const Array*, max_operands>;
 using Blocks = std::array<Block, max_operands>;
 
-/// One thread's pass over some of a job's tiles.
+/// One thread's pass over some tiles.
 class Pass {
  public:
-  Pass(const Job& job, const Tiling& tiling)
-      : job_(job),
+  Pass(const Pipeline& pipeline, const Operands& operands, const Tiling& tiling)
+      : pipeline_(pipeline),
+        operands_(operands),
         tiling_(tiling),
-        strip_bytes_(round_up(tiling.strip_rows * tiling.columns.piece * job.widest, cache_line)),
-        buffers_(job.only_moves() ? 0 : (job.operands.size() + 1) * strip_bytes_) {
-    if (tiling.stores == Stores::streamed) writer_.emplace(strip_bytes_, tiling.rows.piece);
+        maker_(pipeline, tiling.strip_rows * tiling.columns.piece) {
+    if (tiling.stores == Stores::cached) return;
+    writer_.emplace(
+        round_up(tiling.strip_rows * tiling.columns.piece * pipeline.widest, cache_line),
+        tiling.rows.piece);
   }
 
   void run(int64_t first, int64_t last) {
     Blocks blocks;
-    for (int k = 0; k < job_.operands.size(); ++k) {
+    for (int k = 0; k < operands_.size(); ++k) {
       blocks[k] = {nullptr, tiling_.rows.whole.strides[k], tiling_.columns.whole.strides[k]};
     }
     Odometer odometer(tiling_.tiles, first);
     for (int64_t tile = first; tile < last; ++tile, odometer.advance()) {
       const BlockSize size{tiling_.rows.length(odometer), tiling_.columns.length(odometer)};
       for (int64_t row = 0; row < size.rows; row += tiling_.strip_rows) {
-        for (int k = 0; k < job_.operands.size(); ++k) {
-          blocks[k].data =
-              job_.operands[k].data + odometer.offsets()[k] + row * blocks[k].row_stride;
+        for (int k = 0; k < operands_.size(); ++k) {
+          blocks[k].data = operands_[k]->data + odometer.offsets()[k] + row * blocks[k].row_stride;
         }
-        run_strip(blocks, {std::min(tiling_.strip_rows, size.rows - row), size.columns}, row);
+        const BlockSize strip{std::min(tiling_.strip_rows, size.rows - row), size.columns};
+        if (writer_) {
+          stream_strip(blocks[0], &blocks[1], strip, row);
+        } else {
+          maker_.produce(blocks[0], &blocks[1], strip);
+        }
       }
     }
   }
 
  private:
-  void run_strip(const Blocks& blocks, BlockSize size, int64_t first_row) {
-    const Operand& output = job_.operands[0];
-    const Block& target = blocks[0];
-    if (writer_) return stream_strip(blocks, size, first_row);
-    if (job_.only_moves()) return output.move(target, blocks[1], size);
-    if (target.is_dense(size, output.width)) return produce(target.data, blocks, size);
-    produce(buffer(0), blocks, size);
-    output.move(target, Block::dense(buffer(0), size, output.width), size);
-  }
-
-  void stream_strip(const Blocks& blocks, BlockSize size, int64_t first_row) {
-    const int width = job_.operands[0].width;
-    const Block& target = blocks[0];
+  void stream_strip(const Block& target, const Block* inputs, BlockSize size, int64_t first_row) {
+    const int width = pipeline_.result_width;
     const int64_t row_bytes = size.columns * width;
-    if (job_.only_moves() && blocks[1].column_stride == width && row_bytes >= long_run_bytes) {
+    if (pipeline_.only_moves() && inputs->column_stride == width && row_bytes >= long_run_bytes) {
       for (int64_t row = 0; row < size.rows; ++row) {
-        writer_->copy(target.at(row, 0), blocks[1].at(row, 0), row_bytes);
+        writer_->copy(target.at(row, 0), inputs->at(row, 0), row_bytes);
       }
       return;
     }
-    if (!job_.only_moves() && place_in_line(target.data) == 0 && target.is_dense(size, width) &&
-        size.count() % simd::kernel_group == 0) {
-      return produce(target.data, blocks, size, Stores::streamed);
+    if (!pipeline_.only_moves() && place_in_line(target.data) == 0 &&
+        target.is_dense(size, width) && size.count() % simd::kernel_group == 0) {
+      return maker_.produce(target.data, inputs, size, Stores::streamed);
     }
-    produce(writer_->stage(), blocks, size);
+    maker_.produce(writer_->stage(), inputs, size);
     if (target.row_stride == row_bytes) {
       writer_->send(target, {1, size.rows * row_bytes});
     } else {
@@ -105,61 +78,30 @@ class Pass {
     }
   }
 
-  /// Computes a strip of the output into contiguous memory.
-  void produce(std::byte* result, const Blocks& blocks, BlockSize size,
-               Stores stores = Stores::cached) {
-    const Operand& output = job_.operands[0];
-    if (job_.only_moves()) {
-      return output.move(Block::dense(result, size, output.width), blocks[1], size);
-    }
-
-    InlineVector<const std::byte*, max_arity> arguments;
-    for (int k = 1; k < job_.operands.size(); ++k) {
-      const Operand& input = job_.operands[k];
-      const std::byte* elements =
-          contiguous(input, blocks[k], size, input.convert ? spare() : buffer(k));
-      if (input.convert) input.convert(buffer(k), {&elements, 1}, size.count());
-      arguments.push_back(input.convert ? buffer(k) : elements);
-    }
-    if (!output.convert) return job_.function(result, arguments, size.count(), stores);
-    job_.function(spare(), arguments, size.count());
-    output.convert(result, std::array<const std::byte*, 1>{spare()}, size.count(), stores);
-  }
-
-  static const std::byte* contiguous(const Operand& input, const Block& block, BlockSize size,
-                                     std::byte* buffer) {
-    if (block.is_dense(size, input.width)) return block.data;
-    input.move(Block::dense(buffer, size, input.width), block, size);
-    return buffer;
-  }
-
-  std::byte* buffer(int operand) const { return buffers_.data() + operand * strip_bytes_; }
-  std::byte* spare() const { return buffer(job_.operands.size()); }
-
-  const Job& job_;
+  const Pipeline& pipeline_;
+  const Operands& operands_;
   const Tiling& tiling_;
-  int64_t strip_bytes_;
-  Scratch buffers_;
+  StripMaker maker_;
   std::optional<LineWriter> writer_;
 };
 
-void run_job(const Job& job, const LoopNest& nest, Stores stores) {
-  Tiling::Work work{.widest = job.widest, .only_moves = job.only_moves()};
-  for (int k = 0; k < job.operands.size(); ++k) {
-    work.widths[k] = job.operands[k].width;
-    work.converts |= static_cast<bool>(job.operands[k].convert);
+void run_pipeline(const Pipeline& pipeline, const Operands& operands, const LoopNest& nest,
+                  Stores stores) {
+  Tiling::Work work{
+      {pipeline.result_width}, pipeline.widest, pipeline.only_moves(), pipeline.needs_buffers()};
+  int64_t bytes_per_element = pipeline.result_width;
+  for (int k = 0; k < pipeline.inputs.size(); ++k) {
+    bytes_per_element += work.widths[k + 1] = pipeline.inputs[k].width;
   }
   const Tiling tiling(nest, work, stores);
-  int64_t tile_bytes = 0;
-  for (const Operand& operand : job.operands) {
-    tile_bytes += tiling.rows.piece * tiling.columns.piece * operand.width;
-  }
+  int64_t tile_bytes = tiling.rows.piece * tiling.columns.piece * bytes_per_element * pipeline.cost;
   // Streaming starts and ends each row with a partial line, so a share is many tiles wide.
   if (tiling.stores == Stores::streamed && tiling.rows.piece > tiling.strip_rows) {
     tile_bytes = std::min(tile_bytes, 4 * kibibyte);
   }
-  parallel_for(tiling.tile_count(), tile_bytes,
-               [&](int64_t first, int64_t last) { Pass(job, tiling).run(first, last); });
+  parallel_for(tiling.tile_count(), tile_bytes, [&](int64_t first, int64_t last) {
+    Pass(pipeline, operands, tiling).run(first, last);
+  });
 }
 
 /// Treats a short run that is contiguous on both sides as one wider element. Returns its width.
@@ -197,17 +139,12 @@ void for_each_box(const Array& array, int axis, int64_t first, int64_t count,
 
 void copy(const Array& output, const Array& input, Stores stores) {
   if (output.count() == 0) return;
-  LoopNest nest = loops_over(output.shape, std::array{&output, &input});
-  Job job;
-  if (input.type == output.type) {
-    job.widest = widen_elements(nest, output.width());
-    job.operands = {{output.data, job.widest}, {input.data, job.widest}};
-  } else {
-    job.widest = std::max(output.width(), input.width());
-    job.operands = {{output.data, output.width()}, {input.data, input.width()}};
-    job.function = Routine::converting(input.type, output.type);
-  }
-  run_job(job, nest, stores);
+  const Operands operands{&output, &input};
+  LoopNest nest = loops_over(output.shape, operands);
+  const Pipeline pipeline = input.type == output.type
+                                ? Pipeline::moving(widen_elements(nest, output.width()))
+                                : Pipeline::converting(input.type, output.type);
+  run_pipeline(pipeline, operands, nest, stores);
 }
 
 void fill_with_zeros(const Array& output, Stores stores) {
@@ -230,9 +167,12 @@ void scatter_range(const Array& array, int64_t first, int64_t count, const std::
 }
 
 void run(const Copy& step, const Plan& plan) {
-  const Array input = Array::of(step.input, plan);
+  Array input = Array::of(step.input, plan);
   const Array output = Array::of(step.output, plan);
-  if (input.data == output.data && input.type == output.type) return;
+  if (input.data == output.data && input.type == output.type && step.reversed.none()) return;
+  for (int axis = 0; step.reversed.any() && axis < input.shape.size(); ++axis) {
+    if (step.reversed[axis]) input = input.reversed(axis);
+  }
   copy(output, input, stores_for(input.bytes() + output.bytes()));
 }
 
@@ -242,30 +182,19 @@ void run(const Fill& step, const Plan& plan) {
 }
 
 void run(const Map& step, const Plan& plan) {
-  const simd::MapFunction function = simd::map_function(step.function, step.compute_type);
   const Array output = Array::of(step.output, plan);
-  Job job;
-  job.function = {function.kernel, size_of(step.compute_type), size_of(function.result)};
-  job.widest = std::max({output.width(), size_of(step.compute_type), size_of(function.result)});
-  job.operands = {{output.data, output.width(), Routine::converting(function.result, output.type)}};
-
-  InlineVector<Array, max_arity> inputs;
-  InlineVector<const Array*, max_operands> arrays{&output};
-  int64_t read = 0;
+  const InlineVector<Array, max_inputs> inputs = inputs_of(step.formula, plan);
+  Operands operands{&output};
+  int64_t traffic = output.bytes();
   bool in_place = false;
-  for (const View& view : step.inputs) {
-    inputs.push_back(Array::of(view, plan));
-    const Array& input = inputs.back();
-    arrays.push_back(&input);
-    job.operands.push_back(
-        {input.data, input.width(), Routine::converting(input.type, step.compute_type)});
-    job.widest = std::max(job.widest, input.width());
-    read += input.bytes();
+  for (const Array& input : inputs) {
+    operands.push_back(&input);
+    traffic += input.distinct_bytes();
     in_place |= input.data == output.data;
   }
   // In place, each line is in the cache already, so streaming would save nothing.
-  run_job(job, loops_over(output.shape, arrays),
-          in_place ? Stores::cached : stores_for(read + output.bytes()));
+  run_pipeline(Pipeline::computing(step.formula, output.type), operands,
+               loops_over(output.shape, operands), in_place ? Stores::cached : stores_for(traffic));
 }
 
 }  // namespace foothill::cpu

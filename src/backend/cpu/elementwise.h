@@ -1,7 +1,6 @@
 #pragma once
 
-// The one iterator for work that goes element by element. It takes any layout and any types, and
-// its kernels see only contiguous runs of the type that they compute in.
+// The one iterator for work that goes element by element. It takes any layout and any types.
 
 #include <cstdint>
 

@@ -10,7 +10,7 @@
 
 namespace foothill::cpu {
 
-constexpr int max_operands = 1 + max_arity;
+constexpr int max_operands = 1 + max_inputs;
 
 /// One value for each operand.
 using Offsets = std::array<int64_t, max_operands>;

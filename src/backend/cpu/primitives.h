@@ -6,9 +6,21 @@ namespace foothill::cpu {
 
 void run(const Copy& step, const Plan& plan);
 void run(const Fill& step, const Plan& plan);
+void run(const Literal& step, const Plan& plan);
 void run(const Map& step, const Plan& plan);
+void run(const Generate& step, const Plan& plan);
 void run(const Reduce& step, const Plan& plan);
+void run(const Scan& step, const Plan& plan);
+void run(const Sort& step, const Plan& plan);
+void run(const OrderRows& step, const Plan& plan);
+void run(const Search& step, const Plan& plan);
+void run(const Check& step, const Plan& plan);
+void run(const Gather& step, const Plan& plan);
+void run(const Scatter& step, const Plan& plan);
+void run(const Matmul& step, const Plan& plan);
+void run(const Factorise& step, const Plan& plan);
 void run(const Window& step, const Plan& plan);
 void run(const CompactRuns& step, const Plan& plan);
+void run(const Compact& step, const Plan& plan);
 
 }  // namespace foothill::cpu

@@ -9,7 +9,8 @@
 namespace foothill::cpu {
 
 Routine Routine::converting(ElementType from, ElementType to) {
-  return {simd::converter(from, to), size_of(from), size_of(to)};
+  if (from == to) return {};
+  return {simd::converter(from, to), {static_cast<uint8_t>(size_of(from))}, size_of(to)};
 }
 
 /// Goes through buffers that have room for a whole group.
@@ -19,6 +20,7 @@ void Routine::run_odd_end(std::byte* results, std::span<const std::byte* const> 
   alignas(cache_line) std::array<Group, max_arity + 1> groups;
   std::array<const std::byte*, max_arity> padded{};
   for (size_t k = 0; k < arguments.size(); ++k) {
+    const int argument_width = argument_widths[k];
     padded[k] = groups[k].data();
     std::memset(groups[k].data(), 0, simd::kernel_group * argument_width);
     std::memcpy(groups[k].data(), arguments[k] + first * argument_width, count * argument_width);

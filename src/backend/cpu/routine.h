@@ -1,16 +1,17 @@
 #pragma once
 
+#include <array>
 #include <span>
 
 #include "backend/cpu/simd/kernel.h"
-#include "plan/functions.h"
+#include "plan/formula.h"
 
 namespace foothill::cpu {
 
 /// A kernel, made to take any number of elements.
 struct Routine {
   simd::Kernel kernel = nullptr;
-  int argument_width = 0;
+  std::array<uint8_t, max_arity> argument_widths{};
   int result_width = 0;
 
   /// Empty if the types are the same.

@@ -1,6 +1,7 @@
 #include "backend/cpu/tiling.h"
 
 #include <algorithm>
+#include <cstdlib>
 
 #include "backend/cpu/simd/move.h"
 #include "core/arithmetic.h"
@@ -29,23 +30,17 @@ constexpr int64_t least_tile_elements = 32;
 
 /// The loop along which `input` should be read instead of the columns, or -1.
 int better_level(const LoopNest& nest, const Loop& columns, int input, int64_t width) {
-  const int64_t column_stride = columns.strides[input];
+  const int64_t column_stride = std::abs(columns.strides[input]);
   int best = -1;
   for (int level = 0; level < nest.size(); ++level) {
-    const int64_t stride = nest[level].strides[input];
+    const int64_t stride = std::abs(nest[level].strides[input]);
     if (stride == 0 || stride >= column_stride) continue;
     // Overlapping windows a short step apart are picked out faster than they are transposed.
     const bool overlaps = (nest[level].extent - 1) * stride >= column_stride;
     if (overlaps && column_stride <= simd::max_vector_step * width) continue;
-    if (best < 0 || stride < nest[best].strides[input]) best = level;
+    if (best < 0 || stride < std::abs(nest[best].strides[input])) best = level;
   }
   return best;
-}
-
-/// A piece length of at most about `wanted` that leaves no short piece at the end.
-int64_t even_piece(int64_t extent, int64_t wanted, int64_t multiple) {
-  if (extent <= wanted) return extent;
-  return round_up(ceil_divide(extent, ceil_divide(extent, wanted)), multiple);
 }
 
 }  // namespace
@@ -89,7 +84,7 @@ Tiling::Tiling(const LoopNest& nest, const Work& work, Stores wanted) : tiles(ne
 
 int64_t Tiling::strip_bytes(const Work& work, bool transposes) const {
   const bool needs_no_buffer =
-      !work.converts && columns.whole.strides == work.widths &&
+      !work.needs_buffers && columns.whole.strides == work.widths &&
       columns.whole.extent * work.widest >= long_run_bytes &&
       (work.only_moves || (rows.whole.extent == 1 && stores == Stores::cached));
   if (needs_no_buffer) return unbuffered_strip_bytes;

@@ -15,7 +15,7 @@ struct Tiling {
     Offsets widths{};
     int widest;
     bool only_moves;
-    bool converts = false;
+    bool needs_buffers;
   };
 
   Tiling(const LoopNest& nest, const Work& work, Stores wanted);

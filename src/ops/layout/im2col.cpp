@@ -24,7 +24,9 @@ void im2col(Plan& plan, const Tensor& self, IntArray kernel_size, IntArray dilat
 
   const View images = batched ? View(self) : self.with_unit_axis(0);
   const View columns = batched ? View(out) : out.with_unit_axis(0);
-  plan.window(vertical, horizontal, images, columns.split(2, positions).split(1, taps));
+  const View windows = columns.split(2, positions).split(1, taps);
+  if (self.empty()) return plan.fill(Scalar::of(0), windows);
+  plan.add(Window{vertical, horizontal, images, windows});
 }
 
 }  // namespace foothill::ops

@@ -42,7 +42,7 @@ void unique_consecutive(Plan& plan, const Tensor& self, bool return_inverse, boo
                    .found = plan.found_count()};
   if (return_inverse) step.inverse = reshaped_output(plan, inverse_out, inverse_shape);
   if (return_counts) step.lengths = found_output(plan, counts_out, one_per_slice, 0);
-  plan.compact_runs(step);
+  plan.add(step);
 }
 
 }  // namespace foothill::ops

@@ -13,6 +13,8 @@ struct BlockSize {
 
   int64_t count() const { return rows * columns; }
   BlockSize transposed() const { return {columns, rows}; }
+
+  friend bool operator==(const BlockSize&, const BlockSize&) = default;
 };
 
 /// A matrix of elements in memory. The strides count bytes.

@@ -9,9 +9,16 @@
 
 #include "backend/cpu/simd/kernel.h"
 #include "backend/cpu/simd/vectors-inl.h"
+#include "core/numbers.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace foothill::cpu::simd::HWY_NAMESPACE {
+
+template <class D>
+HWY_INLINE void store_result(D d, hn::Vec<D> vector, std::byte* target, Stores stores) {
+  auto* to = reinterpret_cast<hn::TFromD<D>*>(target);
+  stores == Stores::streamed ? hn::Stream(vector, d, to) : hn::StoreU(vector, d, to);
+}
 
 template <typename Function, typename T, typename Result, size_t... Argument>
 HWY_FLATTEN void apply(std::byte* results, const std::byte* const* arguments, int64_t count,
@@ -27,13 +34,21 @@ HWY_FLATTEN void apply(std::byte* results, const std::byte* const* arguments, in
       computed[i] = Function::apply(from[Argument][first + i]...);
 
     const auto* bytes = reinterpret_cast<const uint8_t*>(computed.data());
-    auto* to = reinterpret_cast<uint8_t*>(results) + first * sizeof(Result);
     for (size_t k = 0; k < sizeof computed; k += lanes<decltype(d)>) {
-      const auto vector = hn::Load(d, bytes + k);
-      stores == Stores::streamed ? hn::Stream(vector, d, to + k) : hn::StoreU(vector, d, to + k);
+      store_result(d, hn::Load(d, bytes + k), results + first * sizeof(Result) + k, stores);
     }
   }
 }
+
+/// For a `MapTable` of a list of functions.
+template <typename List>
+struct Vectorised {
+  template <typename Function, typename T>
+  static constexpr bool takes = List::template contains<Function> && !ComplexNumber<T>;
+
+  template <typename Function, typename T, typename Result, size_t... Argument>
+  static constexpr Kernel kernel = apply<Function, T, Result, Argument...>;
+};
 
 }  // namespace foothill::cpu::simd::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

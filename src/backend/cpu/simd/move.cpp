@@ -81,6 +81,19 @@ void broadcast_rows(D d, Block target, Block source, BlockSize size) {
   }
 }
 
+/// Copies rows that run backwards in the source.
+template <class D>
+void reverse_rows(D d, Block target, Block source, BlockSize size) {
+  constexpr int64_t width = sizeof(hn::TFromD<D>);
+  for (int64_t row = 0; row < size.rows; ++row) {
+    for (int64_t start = 0; start < size.columns; start += lanes<D>) {
+      const int64_t column = overlapping(start, lanes<D>, size.columns);
+      store(d, hn::Reverse(d, load(d, source.at(row, column + lanes<D> - 1))),
+            target.at(row, 0) + column * width);
+    }
+  }
+}
+
 /// Copies every `Step`-th element of each row. Needs more columns than a vector has lanes.
 template <int Step, class D>
 void pick_every(D d, Block target, Block source, BlockSize size) {
@@ -219,6 +232,11 @@ void move_block(const Block& target, const Block& source, BlockSize size) {
   if constexpr (Width <= 8) {
     const hn::ScalableTag<hwy::UnsignedFromSize<Width>> d;
     if (source.column_stride == 0) return broadcast_rows(d, target, source, size);
+    if constexpr (Width > 1) {
+      if (source.column_stride == -Width && size.columns >= lanes<decltype(d)>) {
+        return reverse_rows(d, target, source, size);
+      }
+    }
     if (move_in_groups<2>(d, target, source, size) || move_in_groups<3>(d, target, source, size) ||
         move_in_groups<max_vector_step>(d, target, source, size)) {
       return;

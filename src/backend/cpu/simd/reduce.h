@@ -1,19 +1,35 @@
 #pragma once
 
 #include "backend/cpu/simd/block.h"
-#include "plan/step.h"
+#include "core/element_type.h"
 
 namespace foothill::cpu::simd {
 
-/// Each takes a matrix that is not empty and whose rows are contiguous, and writes contiguous
-/// results of the same type.
+/// Each kernel takes a matrix that is not empty and whose rows are contiguous, and writes
+/// contiguous states. `first` is how far along the reduced axis the matrix starts.
 struct ReduceKernels {
-  /// One result for each row.
-  void (*rows)(std::byte* results, const Block& matrix, BlockSize size);
-  /// One result for each column. With `accumulate`, the results so far count as one more row.
-  void (*columns)(std::byte* results, const Block& matrix, BlockSize size, bool accumulate);
+  /// One state for each row.
+  using Rows = void (*)(std::byte* states, const Block& matrix, BlockSize size, int64_t first);
+  /// One for each column. With `accumulate`, the states so far stand for earlier rows.
+  using Columns = void (*)(std::byte* states, const Block& matrix, BlockSize size, int64_t first,
+                           bool accumulate);
+
+  /// What the matrix must be converted to.
+  ElementType input;
+  /// Each state starts with one of these.
+  ElementType result;
+  int state_width;
+  Rows rows;
+  Columns columns;
+  /// Takes a matrix of states.
+  Columns merge;
+  /// Whether the order and repetition of elements do not matter. Such kernels are quick on short
+  /// rows too.
+  bool takes_any_order = false;
 };
 
-ReduceKernels reduce_kernels(Reduction reduction, ElementType type);
+ReduceKernels extreme_kernels(bool highest, ElementType type);
+ReduceKernels position_kernels(bool highest, ElementType type);
+ReduceKernels total_kernels(bool multiplies, ElementType type);
 
 }  // namespace foothill::cpu::simd

@@ -108,7 +108,7 @@ void run(const Window& step, const Plan& plan) {
   Unfolding unfolding{step.vertical, step.horizontal, Array::of(step.input, plan),
                       Array::of(step.output, plan)};
   unfolding.stores = stores_for(unfolding.images.bytes() + unfolding.output.bytes());
-  if (unfolding.images.count() == 0) return fill_with_zeros(unfolding.output, unfolding.stores);
+
   join_planes(unfolding.images, unfolding.output);
   group_tiny_images(unfolding.images, unfolding.output);
   if (try_unfold_by_shifts(unfolding) || try_unfold_by_padding(unfolding)) return;

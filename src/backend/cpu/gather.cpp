@@ -1,0 +1,73 @@
+#include <bit>
+#include <cstring>
+#include <optional>
+
+#include "backend/cpu/line_writer.h"
+#include "backend/cpu/lookup.h"
+#include "backend/cpu/primitives.h"
+#include "backend/cpu/threads.h"
+
+namespace foothill::cpu {
+namespace {
+
+/// Shorter rows have too few whole cache lines to be worth streaming.
+constexpr int64_t least_streamed_row = 4 * cache_line;
+
+template <size_t Width>
+void gather_elements(LookupStrip strip) {
+  if (strip.slice_length == 1) {
+    for (int64_t k = 0; k < strip.entries; ++k)
+      std::memcpy(strip.data_slice(k), strip.table_slice(k), Width);
+    return;
+  }
+  for (int64_t entry = 0; entry < strip.entries; ++entry) {
+    const std::byte* from = strip.table_slice(entry);
+    std::byte* to = strip.data_slice(entry);
+    for (int64_t k = 0; k < strip.slice_length; ++k) {
+      std::memcpy(to + k * strip.data_slice_stride, from + k * strip.table_slice_stride, Width);
+    }
+  }
+}
+
+void gather_rows(LookupStrip strip, int64_t row_bytes, std::optional<LineWriter>& writer) {
+  // The hardware cannot guess where the next row starts.
+  constexpr int64_t lead_bytes = 2 * kibibyte;
+  const int64_t lead = ceil_divide(lead_bytes, row_bytes);
+  for (int64_t k = 0; k < strip.entries; ++k) {
+    if (k + lead < strip.entries)
+      prefetch(strip.table_slice(k + lead), 0, std::min(row_bytes, lead_bytes / 2));
+    if (writer && row_bytes >= least_streamed_row) {
+      writer->copy(strip.data_slice(k), strip.table_slice(k), row_bytes);
+    } else {
+      std::memcpy(strip.data_slice(k), strip.table_slice(k), row_bytes);
+    }
+  }
+}
+
+}  // namespace
+
+void run(const Gather& step, const Plan& plan) {
+  const Array output = Array::of(step.output, plan);
+  const int width = output.width();
+  const LookupWalk walk(step.source, plan, output, false);
+  const auto elementwise =
+      std::array{gather_elements<1>, gather_elements<2>, gather_elements<4>, gather_elements<8>,
+                 gather_elements<16>}[std::countr_zero<unsigned>(width)];
+
+  parallel_for(walk.strip_count(), walk.strip_elements() * (2 * width + 8),
+               [&](int64_t first, int64_t last) {
+                 std::optional<LineWriter> writer;
+                 if (stores_for(2 * output.bytes()) == Stores::streamed)
+                   writer.emplace(least_streamed_row, 1);
+                 walk.visit(first, last, [&](const LookupStrip& strip) {
+                   const int64_t row_bytes = strip.slice_length * width;
+                   if (strip.table_slice_stride == width && strip.data_slice_stride == width &&
+                       row_bytes > 16) {
+                     return gather_rows(strip, row_bytes, writer);
+                   }
+                   elementwise(strip);
+                 });
+               });
+}
+
+}  // namespace foothill::cpu

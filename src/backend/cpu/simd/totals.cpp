@@ -1,0 +1,205 @@
+// Sums and products.
+
+#include "backend/cpu/simd/reduce.h"
+#include "plan/functions.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "backend/cpu/simd/totals.cpp"
+#include <hwy/foreach_target.h>  // Must precede the headers that it compiles for each target.
+
+#include "backend/cpu/simd/halves-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace foothill::cpu::simd::HWY_NAMESPACE {
+namespace {
+
+/// Leaves vectorising to the compiler.
+template <typename Function, typename T, typename Total>
+struct Totals {
+  static constexpr Total identity = cast<Total>(std::same_as<Function, function::Multiply> ? 1 : 0);
+
+  static HWY_INLINE Total with(Total total, T element) {
+    return OnElements<Function>::apply(total, cast<Total>(element));
+  }
+
+  static void rows(std::byte* states, const Block& matrix, BlockSize size, int64_t) {
+    constexpr int64_t chains = 16;
+    for (int64_t row = 0; row < size.rows; ++row) {
+      const auto* elements = reinterpret_cast<const T*>(matrix.at(row, 0));
+      std::array<Total, chains> partial;
+      partial.fill(identity);
+      int64_t column = 0;
+      for (; column + chains <= size.columns; column += chains) {
+#pragma GCC unroll 1
+        for (int64_t k = 0; k < chains; ++k) partial[k] = with(partial[k], elements[column + k]);
+      }
+      Total total = identity;
+      for (const Total part : partial) total = OnElements<Function>::apply(total, part);
+      for (; column < size.columns; ++column) total = with(total, elements[column]);
+      reinterpret_cast<Total*>(states)[row] = total;
+    }
+  }
+
+  static void columns(std::byte* states, const Block& matrix, BlockSize size, int64_t,
+                      bool accumulate) {
+    auto* HWY_RESTRICT totals = reinterpret_cast<Total*>(states);
+    if (!accumulate) std::fill_n(totals, size.columns, identity);
+    for (int64_t row = 0; row < size.rows; ++row) {
+      const auto* HWY_RESTRICT elements = reinterpret_cast<const T*>(matrix.at(row, 0));
+      for (int64_t k = 0; k < size.columns; ++k) totals[k] = with(totals[k], elements[k]);
+    }
+  }
+
+  static constexpr ReduceKernels kernels() {
+    return {element_type_of<T>,
+            element_type_of<Total>,
+            sizeof(Total),
+            rows,
+            columns,
+            Totals<Function, Total, Total>::columns};
+  }
+};
+
+/// Adds eight vectors pairwise in their own precision, and those sums in DOUBLE. That is as fast as
+/// a plain sum, and its error does not grow with the length.
+template <typename T>
+struct FloatSums {
+  using Doubles = hn::ScalableTag<double>;
+  using D = std::conditional_t<HeldAsFloat<T>, Floats, Doubles>;
+  using Short = Totals<function::Add, T, double>;
+
+  static constexpr int64_t width = sizeof(T);
+  static constexpr int64_t group = 8;
+  static constexpr int64_t parts = lanes<D> / lanes<Doubles>;
+
+  template <int64_t Count>
+  static HWY_INLINE hn::Vec<D> add_pairwise(const std::byte* first, int64_t stride) {
+    if constexpr (Count > 1) {
+      return hn::Add(add_pairwise<Count / 2>(first, stride),
+                     add_pairwise<Count / 2>(first + Count / 2 * stride, stride));
+    } else if constexpr (HeldAsFloat<T>) {
+      return load_floats<T>(first);
+    } else {
+      return load(D(), first);
+    }
+  }
+
+  static HWY_INLINE std::array<hn::Vec<Doubles>, parts> widen(hn::Vec<D> sums) {
+    if constexpr (parts == 1) {
+      return {sums};
+    } else {
+      const hn::Half<D> half;
+      return {hn::PromoteTo(Doubles(), hn::LowerHalf(half, sums)),
+              hn::PromoteTo(Doubles(), hn::UpperHalf(half, sums))};
+    }
+  }
+
+  /// The sums for the vector that ends a row, less the lanes before `column`, which are done.
+  template <int64_t Count>
+  static HWY_INLINE hn::Vec<D> odd_end(const std::byte* row, int64_t stride, int64_t column,
+                                       int64_t columns) {
+    const int64_t last = columns - lanes<D>;
+    return hn::IfThenZeroElse(hn::FirstN(D(), column - last),
+                              add_pairwise<Count>(row + last * width, stride));
+  }
+
+  static void rows(std::byte* states, const Block& matrix, BlockSize size, int64_t first) {
+    if (size.columns < lanes<D>) return Short::rows(states, matrix, size, first);
+    for (int64_t row = 0; row < size.rows; ++row) {
+      const std::byte* elements = matrix.at(row, 0);
+      const int64_t whole = size.columns - size.columns % lanes<D>;
+      const int64_t grouped = size.columns - size.columns % (group * lanes<D>);
+      auto totals = widen(hn::Zero(D()));
+      const auto add = [&](hn::Vec<D> sums) HWY_ATTR {
+        for (int k = 0; k < parts; ++k) totals[k] = hn::Add(totals[k], widen(sums)[k]);
+      };
+      for (int64_t column = 0; column < grouped; column += group * lanes<D>) {
+        add(add_pairwise<group>(elements + column * width, lanes<D> * width));
+      }
+      auto rest = odd_end<1>(elements, 0, whole, size.columns);
+      for (int64_t column = grouped; column < whole; column += lanes<D>) {
+        rest = hn::Add(rest, add_pairwise<1>(elements + column * width, 0));
+      }
+      add(rest);
+      const auto both = parts == 1 ? totals[0] : hn::Add(totals[0], totals[parts - 1]);
+      reinterpret_cast<double*>(states)[row] = hn::GetLane(hn::SumOfLanes(Doubles(), both));
+    }
+  }
+
+  template <int64_t Count>
+  static HWY_INLINE void add_rows(double* totals, const std::byte* row, int64_t stride,
+                                  int64_t columns) {
+    const auto add = [totals](int64_t column, hn::Vec<D> sums) HWY_ATTR {
+      for (int k = 0; k < parts; ++k) {
+        double* place = totals + column + k * lanes<Doubles>;
+        hn::StoreU(hn::Add(hn::LoadU(Doubles(), place), widen(sums)[k]), Doubles(), place);
+      }
+    };
+    int64_t column = 0;
+    for (; column + lanes<D> <= columns; column += lanes<D>) {
+      add(column, add_pairwise<Count>(row + column * width, stride));
+    }
+    if (column < columns) add(columns - lanes<D>, odd_end<Count>(row, stride, column, columns));
+  }
+
+  static void columns(std::byte* states, const Block& matrix, BlockSize size, int64_t first,
+                      bool accumulate) {
+    if (size.columns < lanes<D>) return Short::columns(states, matrix, size, first, accumulate);
+    auto* totals = reinterpret_cast<double*>(states);
+    if (!accumulate) std::fill_n(totals, size.columns, 0);
+    const int64_t band = size.rows / group;
+    for (int64_t row = 0; row < band; ++row) {
+      add_rows<group>(totals, matrix.at(row, 0), band * matrix.row_stride, size.columns);
+    }
+    int64_t row = band * group;
+    for (; row + 2 <= size.rows; row += 2) {
+      add_rows<2>(totals, matrix.at(row, 0), matrix.row_stride, size.columns);
+    }
+    if (row < size.rows) add_rows<1>(totals, matrix.at(row, 0), 0, size.columns);
+  }
+
+  static constexpr ReduceKernels kernels() {
+    return {element_type_of<T>,        ElementType::float64, sizeof(double), rows, columns,
+            FloatSums<double>::columns};
+  }
+};
+
+template <typename Function, typename T>
+constexpr ReduceKernels kernels_for() {
+  constexpr bool adds = std::same_as<Function, function::Add>;
+  if constexpr (ComplexNumber<T>) {
+    return Totals<Function, Complex<double>, Complex<double>>::kernels();
+  } else if constexpr (FloatNumber<T> && adds) {
+    return FloatSums<T>::kernels();
+  } else if constexpr (FloatNumber<T>) {
+    return Totals<Function, double, double>::kernels();
+  } else if constexpr (adds && (sizeof(T) < 4 || std::same_as<T, int32_t>)) {
+    return Totals<Function, int32_t, int64_t>::kernels();
+  } else {
+    return Totals<Function, int64_t, int64_t>::kernels();
+  }
+}
+
+template <typename Function>
+constexpr auto kernels = tabulate_types([]<typename T>() { return kernels_for<Function, T>(); });
+
+}  // namespace
+
+ReduceKernels find_total_kernels(bool multiplies, ElementType type) {
+  return (multiplies ? kernels<function::Multiply> : kernels<function::Add>)[index_of(type)];
+}
+
+}  // namespace foothill::cpu::simd::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace foothill::cpu::simd {
+
+HWY_EXPORT(find_total_kernels);
+
+ReduceKernels total_kernels(bool multiplies, ElementType type) {
+  return HWY_DYNAMIC_DISPATCH(find_total_kernels)(multiplies, type);
+}
+
+}  // namespace foothill::cpu::simd
+#endif

@@ -1,0 +1,211 @@
+// Each element becomes one integer that holds its key above its position. No two of those are
+// equal, so Highway's quicksort puts them in the stable order.
+
+#include <hwy/contrib/sort/vqsort.h>
+
+#include <algorithm>
+#include <cstring>
+#include <limits>
+#include <memory>
+#include <numeric>
+
+#include "backend/cpu/loop_nest.h"
+#include "backend/cpu/pipeline.h"
+#include "backend/cpu/primitives.h"
+#include "backend/cpu/simd/keys.h"
+#include "backend/cpu/threads.h"
+#include "core/per_thread.h"
+
+namespace foothill::cpu {
+namespace {
+
+using simd::Block;
+
+constexpr int64_t strip = 1024;
+
+/// Sorting an element takes as long as moving this many bytes.
+constexpr int64_t sort_cost = 128;
+
+Pipeline keying(ElementType type) {
+  const int key_width = size_of(type) <= 4 ? 4 : 8;
+  Pipeline pipeline = Pipeline::moving(key_width);
+  pipeline.inputs[0] = {size_of(type), simd::block_mover(size_of(type)), {}, 0};
+  pipeline.function = {simd::key_kernel(type), {static_cast<uint8_t>(size_of(type))}, key_width};
+  return pipeline;
+}
+
+struct NarrowEntries {
+  using Entry = int64_t;
+
+  static Entry make(int64_t key, int64_t position) { return key * (int64_t{1} << 32) + position; }
+  static int64_t key(Entry entry) { return entry >> 32; }
+  static int64_t position(Entry entry) { return entry & 0xffffffff; }
+};
+
+struct WideEntries {
+  using Entry = hwy::uint128_t;
+
+  static constexpr uint64_t sign = uint64_t{1} << 63;
+
+  static Entry make(int64_t key, int64_t position) {
+    return {static_cast<uint64_t>(position), static_cast<uint64_t>(key) ^ sign};
+  }
+  static int64_t key(Entry entry) { return static_cast<int64_t>(entry.hi ^ sign); }
+  static int64_t position(Entry entry) { return static_cast<int64_t>(entry.lo); }
+};
+
+/// Finds the first entries of one line after another.
+template <typename Key, typename Entries>
+class LineSorter {
+ public:
+  using Entry = typename Entries::Entry;
+
+  LineSorter(const Pipeline& keys, int64_t length, int64_t wanted, bool descending)
+      : length_(length),
+        wanted_(wanted),
+        // Few entries of a long line are found by keeping only the best so far.
+        capacity_(wanted < length / 8 ? wanted + std::max(wanted, 2 * group) : length),
+        flip_(descending ? -1 : 0),
+        entries_(std::make_unique_for_overwrite<Entry[]>(capacity_ + group)),
+        maker_(keys, std::min(length, strip)) {}
+
+  const Entry* sort(std::byte* line, int64_t stride) {
+    held_ = 0;
+    pruned_ = false;
+    for (int64_t start = 0; start < length_; start += strip) {
+      const int64_t count = std::min(strip, length_ - start);
+      const Block elements{line + start * stride, 0, stride};
+      maker_.produce(keys_.data(), &elements, {1, count});
+      for (int64_t done = 0; done < count; done += group) {
+        offer(keys_.as<Key>() + done, std::min(group, count - done), start + done);
+      }
+    }
+    sort_held();
+    return entries_.get();
+  }
+
+ private:
+  static constexpr int64_t group = 32;
+
+  void offer(const Key* __restrict keys, int64_t count, int64_t first) {
+    if (held_ >= capacity_) prune();
+    Entry* __restrict next = &entries_[held_];
+    const Key flip = flip_;
+    if (!pruned_) {
+      for (int64_t k = 0; k < count; ++k) next[k] = Entries::make(keys[k] ^ flip, first + k);
+      held_ += count;
+      return;
+    }
+    const Key bound = bound_;
+    Key any_better = 0;
+    for (int64_t k = 0; k < count; ++k) any_better |= (keys[k] ^ flip) < bound ? -1 : 0;
+    if (any_better == 0) return;
+    int64_t added = 0;
+    for (int64_t k = 0; k < count; ++k) {
+      next[added] = Entries::make(keys[k] ^ flip, first + k);
+      added += (keys[k] ^ flip) < bound ? 1 : 0;
+    }
+    held_ += added;
+  }
+
+  void prune() {
+    sort_held();
+    held_ = wanted_;
+    bound_ = Entries::key(entries_[wanted_ - 1]);
+    pruned_ = true;
+  }
+
+  void sort_held() { sorter_(entries_.get(), held_, hwy::SortAscending()); }
+
+  int64_t length_;
+  int64_t wanted_;
+  int64_t capacity_;
+  Key flip_;
+  std::unique_ptr<Entry[]> entries_;
+  int64_t held_ = 0;
+  /// Once some entries have been dropped, a key must be below the bound to matter.
+  bool pruned_ = false;
+  Key bound_ = 0;
+  StripMaker maker_;
+  Scratch keys_{strip * sizeof(Key)};
+  const hwy::Sorter& sorter_ = per_thread<hwy::Sorter>();
+};
+
+template <typename Entries, size_t Width>
+void fetch_values(std::byte* values, int64_t value_stride, const std::byte* line, int64_t stride,
+                  const typename Entries::Entry* entries, int64_t count) {
+  for (int64_t k = 0; k < count; ++k) {
+    std::memcpy(values + k * value_stride, line + Entries::position(entries[k]) * stride, Width);
+  }
+}
+
+template <typename Key, typename Entries>
+void sort_lines(const Sort& step, const Plan& plan) {
+  // In the loops, the other output stands in for one that is left out.
+  Array input = Array::of(step.input, plan);
+  Array values = Array::of(step.values ? *step.values : *step.positions, plan);
+  Array positions = Array::of(step.positions ? *step.positions : *step.values, plan);
+  const int64_t length = input.shape.back();
+  const int64_t wanted = values.shape.back();
+  const Offsets strides{input.drop_last_axis(), values.drop_last_axis(),
+                        positions.drop_last_axis()};
+  LoopNest lines =
+      loops_over(input.shape, std::array<const Array*, 3>{&input, &values, &positions});
+  simplify(lines);
+
+  const Pipeline keys = keying(input.type);
+  const auto fetch =
+      std::array{fetch_values<Entries, 1>, fetch_values<Entries, 2>, fetch_values<Entries, 4>,
+                 fetch_values<Entries, 8>}[std::countr_zero<unsigned>(input.width())];
+  const int64_t line_cost = length * 2 * input.width() + wanted * sort_cost;
+  parallel_for(iteration_count(lines), line_cost, [&](int64_t first, int64_t last) {
+    LineSorter<Key, Entries> sorter(keys, length, wanted, step.descending);
+    Odometer odometer(lines, first);
+    for (int64_t index = first; index < last; ++index, odometer.advance()) {
+      std::byte* line = input.data + odometer.offsets()[0];
+      const auto* entries = sorter.sort(line, strides[0]);
+      if (step.values)
+        fetch(values.data + odometer.offsets()[1], strides[1], line, strides[0], entries, wanted);
+      if (!step.positions) continue;
+      std::byte* place = positions.data + odometer.offsets()[2];
+      for (int64_t k = 0, end = wanted, stride = strides[2]; k < end; ++k) {
+        *reinterpret_cast<int64_t*>(place + k * stride) = Entries::position(entries[k]);
+      }
+    }
+  });
+}
+
+template <typename Key>
+void order_rows(const Array& matrix, int64_t* positions) {
+  const int64_t count = matrix.count();
+  const auto keys = std::make_unique_for_overwrite<Key[]>(count);
+  keying(matrix.type)
+      .function(reinterpret_cast<std::byte*>(keys.get()),
+                std::array<const std::byte*, 1>{matrix.data}, count);
+  const auto row = [&, length = matrix.shape[1]](int64_t index) {
+    return std::span(&keys[index * length], length);
+  };
+  std::iota(positions, positions + matrix.shape[0], 0);
+  std::stable_sort(positions, positions + matrix.shape[0], [&](int64_t a, int64_t b) {
+    return std::ranges::lexicographical_compare(row(a), row(b));
+  });
+}
+
+}  // namespace
+
+void run(const Sort& step, const Plan& plan) {
+  if (size_of(step.input.type) > 4) return sort_lines<int64_t, WideEntries>(step, plan);
+  if (step.input.shape.back() > std::numeric_limits<uint32_t>::max()) {
+    return sort_lines<int32_t, WideEntries>(step, plan);
+  }
+  sort_lines<int32_t, NarrowEntries>(step, plan);
+}
+
+void run(const OrderRows& step, const Plan& plan) {
+  const Array matrix = Array::of(step.matrix, plan);
+  auto* positions = reinterpret_cast<int64_t*>(plan.address(step.positions));
+  if (matrix.width() > 4) return order_rows<int64_t>(matrix, positions);
+  order_rows<int32_t>(matrix, positions);
+}
+
+}  // namespace foothill::cpu

@@ -1,0 +1,74 @@
+#include <limits>
+
+#include "ops/elementwise/planners.h"
+#include "ops/formulas.h"
+#include "ops/requirements.h"
+
+namespace foothill::ops {
+
+void prelu(Plan& plan, const Tensor& self, const Tensor& weight, const Tensor& out) {
+  // A plain list has one weight for each channel. PyTorch passes one that broadcasts already.
+  Tensor slopes = weight;
+  if (weight.count() == 1) {
+    slopes.shape = slopes.strides = {};
+  } else if (weight.rank() == 1) {
+    require_shape(weight, {self.rank() > 1 ? self.shape[1] : 1});
+    while (slopes.rank() < self.rank() - 1) slopes = {slopes.with_unit_axis(1), weight.name};
+  }
+  require_broadcastable(slopes, self.shape, "`self`");
+  pointwise<function::LeakyRelu>(plan, {self, slopes}, out);
+}
+
+void threshold(Plan& plan, const Tensor& self, const Scalar& threshold, const Scalar& value,
+               const Tensor& out) {
+  pointwise<function::Threshold>(plan, self.type, {self, threshold, value}, out);
+}
+
+void hardtanh(Plan& plan, const Tensor& self, const Scalar& min_val, const Scalar& max_val,
+              const Tensor& out) {
+  pointwise<function::Clamp>(plan, self.type, {self, min_val, max_val}, out);
+}
+
+void softshrink(Plan& plan, const Tensor& self, const Scalar& lambd, const Tensor& out) {
+  require(lambd.as<double>() >= 0, "`lambd` is {}; expected at least 0", lambd.as<double>());
+  pointwise<function::Softshrink>(plan, {self, lambd}, out);
+}
+
+void log_sigmoid_forward(Plan& plan, const Tensor& self, const Tensor& out,
+                         const Tensor& /*buffer*/) {
+  pointwise<function::LogSigmoid>(plan, {self}, out);
+}
+
+void logit(Plan& plan, const Tensor& self, double eps, const Tensor& out) {
+  const double low = eps < 0 ? -std::numeric_limits<double>::infinity() : eps;
+  pointwise<function::Logit>(plan, self.type, {self, Scalar::of(low), Scalar::of(1 - low)}, out);
+}
+
+void glu(Plan& plan, const Tensor& self, int64_t dim, const Tensor& out) {
+  require_rank(self, 1, max_rank);
+  const int axis = resolve_axis("dim", dim, self);
+  require(self.shape[axis] % 2 == 0, "`self` is {}; expected an even extent on axis {}", self.shape,
+          axis);
+  const int64_t half = self.shape[axis] / 2;
+  pointwise<function::GatedBySigmoid>(
+      plan, {self.slice(axis, 0, half), self.slice(axis, half, half)}, out);
+}
+
+void gelu_v2(Plan& plan, const Tensor& self, int64_t approximate, const Tensor& out) {
+  require_between("approximate", approximate, 0, 1);
+  if (approximate == 1) return pointwise<function::TanhGelu>(plan, {self}, out);
+  pointwise<function::Gelu>(plan, {self}, out);
+}
+
+void elu(Plan& plan, const Tensor& self, const Scalar& alpha, const Scalar& scale,
+         const Scalar& input_scale, const Tensor& out) {
+  const Scalar negative_scale = Scalar::of(alpha.as<double>() * scale.as<double>());
+  pointwise<function::Elu>(plan, {self, negative_scale, scale, input_scale}, out);
+}
+
+void celu(Plan& plan, const Tensor& self, const Scalar& alpha, const Tensor& out) {
+  require(!alpha.equals(0), "`alpha` is 0; expected any other number");
+  elu(plan, self, alpha, Scalar::of(1), Scalar::of(1 / alpha.as<double>()), out);
+}
+
+}  // namespace foothill::ops

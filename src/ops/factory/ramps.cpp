@@ -1,0 +1,103 @@
+#include <cmath>
+
+#include "core/promotion.h"
+#include "ops/factory/planners.h"
+#include "ops/formulas.h"
+#include "ops/requirements.h"
+#include "ops/temporaries.h"
+
+namespace foothill::ops {
+namespace {
+
+void add_ramp(Plan& plan, const Scalar& start, const Scalar& step, int64_t first, const View& out) {
+  plan.add(Generate{
+      .kind = Generate::Kind::ramp, .start = start, .scale = step, .offset = first, .output = out});
+}
+
+template <typename T>
+T length_in(const Scalar& start, const Scalar& end, const Scalar& step, bool with_end) {
+  const T steps = (end.as<T>() - start.as<T>()) / step.as<T>();
+  return with_end ? std::floor(steps) + 1 : std::ceil(steps);
+}
+
+void count_up(Plan& plan, const Scalar& start, const Scalar& end, const Scalar& step, bool with_end,
+              const Tensor& out) {
+  const auto from = start.as<double>();
+  const auto to = end.as<double>();
+  const auto stride = step.as<double>();
+  require(std::isfinite(from) && std::isfinite(to) &&
+              (stride > 0 ? from <= to : stride < 0 && from >= to),
+          "a `step` of {} does not lead from {} to {}", stride, from, to);
+
+  const bool whole =
+      is_integral(start.type()) && is_integral(end.type()) && is_integral(step.type());
+  const auto count = static_cast<double>(out.count());
+  auto length = length_in<double>(start, end, step, with_end);
+  if (whole) {
+    const __int128_t span = __int128_t{end.as<int64_t>()} - start.as<int64_t>();
+    const __int128_t steps = span / step.as<int64_t>();
+    length = static_cast<double>(with_end || span % step.as<int64_t>() != 0 ? steps + 1 : steps);
+  }
+  // Callers work the length out in either precision, and rounding can change it by one.
+  require(count == length || (!whole && count == length_in<float>(start, end, step, with_end)),
+          "`out` is {}; expected {} elements", out.shape, length);
+
+  const ElementType type =
+      whole && is_integral(out.type) ? ElementType::int64 : ElementType::float64;
+  add_ramp(plan, start.to(type), step.to(type), 0, out);
+}
+
+/// Each half is measured from its own end, so that both ends are exact.
+void spread_evenly(Plan& plan, const Scalar& start, const Scalar& end, const View& line) {
+  const int64_t count = line.shape[0];
+  const int64_t half = std::max<int64_t>(count / 2, std::min<int64_t>(count, 1));
+  const View parts = line.components();
+  for (int part = 0; part < parts.shape[1]; ++part) {
+    const auto part_of = [part](const Scalar& scalar) {
+      const auto value = scalar.as<Complex<double>>();
+      return part == 0 ? value.real : value.imaginary;
+    };
+    const Scalar step = Scalar::of(count > 1 ? (part_of(end) - part_of(start)) / (count - 1) : 0);
+    const View numbers = parts.at(1, part);
+    add_ramp(plan, Scalar::of(part_of(start)), step, 0, numbers.slice(0, 0, half));
+    add_ramp(plan, Scalar::of(part_of(end)), step, half + 1 - count,
+             numbers.slice(0, half, count - half));
+  }
+}
+
+void require_steps(const Scalar& start, const Scalar& end, int64_t steps, const Tensor& out) {
+  require_at_least("steps", steps, 0);
+  require_shape(out, {steps});
+  if (is_complex(start.type()) || is_complex(end.type()))
+    require_castable(ElementType::complex128, out);
+}
+
+}  // namespace
+
+void arange(Plan& plan, const Scalar& start, const Scalar& end, const Scalar& step,
+            const Tensor& out) {
+  count_up(plan, start, end, step, false, out);
+}
+
+void range(Plan& plan, const Scalar& start, const Scalar& end, const Scalar& step,
+           const Tensor& out) {
+  count_up(plan, start, end, step, true, out);
+}
+
+void linspace(Plan& plan, const Scalar& start, const Scalar& end, int64_t steps,
+              const Tensor& out) {
+  require_steps(start, end, steps, out);
+  const ElementType ends = widest_of(out.type);
+  spread_evenly(plan, start.to(ends), end.to(ends), out);
+}
+
+void log_space(Plan& plan, const Scalar& start, const Scalar& end, int64_t steps, double base,
+               const Tensor& out) {
+  require_steps(start, end, steps, out);
+  const ElementType ends = widest_of(out.type);
+  const View exponents = plan.temporary(std::max(ends, ElementType::float64), out.shape);
+  spread_evenly(plan, start.to(ends), end.to(ends), exponents);
+  map<function::Power>(plan, exponents.type, {Scalar::of(base), exponents}, out);
+}
+
+}  // namespace foothill::ops

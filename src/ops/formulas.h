@@ -1,0 +1,52 @@
+#pragma once
+
+// Applies scalar functions. Where a `type` is asked for, it is the one that the operands meet in:
+// the function is computed in the first type from there on that it takes, and integers that it does
+// not take become FLOAT.
+
+#include "ops/operand.h"
+#include "plan/functions.h"
+#include "plan/plan.h"
+
+namespace foothill::ops {
+
+/// The operands are broadcast to `shape`.
+Formula formula(FunctionId function, ElementType type, Operands operands, const Shape& shape);
+
+/// Stores the results in a new temporary.
+View mapped(Plan& plan, FunctionId function, ElementType type, Operands operands);
+
+/// A whole elementwise operator: checks that `out` has the common shape and can hold the results.
+void pointwise(Plan& plan, FunctionId function, ElementType type, Operands operands,
+               const Tensor& out);
+
+/// Stores `chosen` where the BOOL or UINT8 condition holds, and `other` elsewhere, bit for bit.
+void select(Plan& plan, const View& condition, const Operand& chosen, const Operand& other,
+            const View& out);
+
+template <typename Function>
+Formula formula(ElementType type, Operands operands) {
+  return formula(function_id<Function>, type, operands, common_shape(operands));
+}
+
+template <typename Function>
+void map(Plan& plan, ElementType type, Operands operands, const View& out) {
+  plan.add(Map{formula(function_id<Function>, type, operands, out.shape), out});
+}
+
+template <typename Function>
+View mapped(Plan& plan, ElementType type, Operands operands) {
+  return mapped(plan, function_id<Function>, type, operands);
+}
+
+template <typename Function>
+void pointwise(Plan& plan, ElementType type, Operands operands, const Tensor& out) {
+  pointwise(plan, function_id<Function>, type, operands, out);
+}
+
+template <typename Function>
+void pointwise(Plan& plan, Operands operands, const Tensor& out) {
+  pointwise(plan, function_id<Function>, common_type(operands), operands, out);
+}
+
+}  // namespace foothill::ops

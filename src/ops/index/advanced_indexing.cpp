@@ -1,0 +1,180 @@
+#include <algorithm>
+#include <vector>
+
+#include "ops/formulas.h"
+#include "ops/index/planners.h"
+#include "ops/lookups.h"
+#include "ops/requirements.h"
+#include "ops/temporaries.h"
+
+namespace foothill::ops {
+namespace {
+
+/// Indexing by several tensors at once. They are broadcast together, and their shape takes the
+/// place of the axes that they index or, if those are not neighbours, comes first.
+class AdvancedIndex {
+ public:
+  AdvancedIndex(const Tensor& self, TensorList indices) : self_(self) {
+    int axis = 0;
+    for (size_t member = 0; member < indices.size(); ++member) {
+      const Tensor& index = indices[member];
+      const bool is_mask = index.type == ElementType::boolean;
+      const int width = is_mask && !skips(index, indices) ? index.rank() : 1;
+      require(axis + width <= self.rank(), "`indices` names more than the {} axes of `{}`",
+              self.rank(), self.name);
+      if (!skips(index, indices)) add(index, member, axis, width);
+      axis += width;
+    }
+    require(!parts_.empty(), "`indices` has no tensor; expected at least one");
+    const bool neighbours = axes_.back() - axes_[0] + 1 == axes_.size();
+    place_ = neighbours ? axes_[0] : 0;
+  }
+
+  /// The number of true elements in a mask is not known yet, so it is read off the shape of the
+  /// result. This is its axis, counted back from the last.
+  int axes_after_count() const { return self_.rank() - axes_.size() - place_; }
+
+  /// The mask, to broadcast over `self`, if it is the only index.
+  std::optional<View> sole_mask() const {
+    if (parts_.size() > 1 || !parts_[0].is_mask()) return std::nullopt;
+    View mask = parts_[0].index;
+    for (int k = 0; k < axes_after_count(); ++k) mask = mask.with_unit_axis(mask.rank());
+    return mask;
+  }
+
+  /// Each mask must have `count` true elements, unless the other indices say how many.
+  Lookup lookup(Plan& plan, int64_t count) const {
+    if (!shape_.empty() && shape_.back() != 1) count = shape_.back();
+    std::optional<View> position;
+    for (const Part& part : parts_) {
+      const View lists = part.is_mask() ? coordinates(plan, part, count) : checked(plan, part);
+      for (int k = 0; k < lists.shape.back(); ++k) {
+        const View list = lists.at(lists.rank() - 1, k);
+        const Scalar extent = Scalar::of(self_.shape[part.axis + k]);
+        position = position ? mapped<function::FoldIndex>(plan, ElementType::int64,
+                                                          {*position, list, extent})
+                            : list;
+      }
+    }
+
+    // The indexed axes go first, and a stand-in for them where the indices' shape belongs.
+    View table = self_;
+    for (int k = 0; k < axes_.size(); ++k) table = table.moved(axes_[k], k);
+    View rest = table;
+    for (int k = 0; k < axes_.size(); ++k) rest = rest.at(0, 0);
+    const Lookup spread = slices_along(rest.with_unit_axis(place_), place_, *position);
+
+    table = table.merged(0, axes_.size()).value_or(table);
+    const int leading = table.rank() - rest.rank();
+    for (int k = 0; k < position->rank(); ++k) table = table.with_unit_axis(leading + place_);
+    return {table, leading, spread.index};
+  }
+
+ private:
+  struct Part {
+    View index;
+    size_t member;
+    int axis;
+
+    bool is_mask() const { return index.type == ElementType::boolean; }
+  };
+
+  static bool can_index(ElementType type) {
+    return type == ElementType::int32 || type == ElementType::int64 || type == ElementType::boolean;
+  }
+
+  /// Clients skip an axis with a tensor of shape [0], whose type is that of `self`. A real index
+  /// can have that shape too, but then the last one is empty as well, or all the others broadcast.
+  bool skips(const Tensor& index, TensorList indices) const {
+    if (index.shape != Shape{0}) return false;
+    if (!can_index(index.type)) return true;
+    const bool ends_empty = indices.back().empty() && can_index(indices.back().type);
+    const auto broadcasts = [](const Tensor& other) { return other.count() <= 1; };
+    return !ends_empty && (index.type == self_.type || !std::ranges::all_of(indices, broadcasts));
+  }
+
+  void add(const Tensor& index, size_t member, int axis, int width) {
+    require(can_index(index.type), "member {} of `indices` is {}; expected INT32, INT64 or BOOL",
+            member, index.type);
+    parts_.push_back({index, member, axis});
+    for (int k = 0; k < width; ++k) axes_.push_back(axis + k);
+    if (parts_.back().is_mask()) {
+      const Shape covered{self_.shape.begin() + axis, self_.shape.begin() + axis + width};
+      return require(width > 0 && index.shape == covered,
+                     "member {} of `indices` is a mask of {}; expected the shape of the axes that "
+                     "it covers, from axis {} of {}",
+                     member, index.shape, axis, self_.shape);
+    }
+    const std::optional<Shape> wider = broadcast_shapes(shape_, index.shape);
+    require(wider.has_value(), "member {} of `indices` is {}, which does not broadcast with {}",
+            member, index.shape, shape_);
+    shape_ = *wider;
+  }
+
+  /// This and `coordinates` return a last axis with one list for each axis that the part indexes.
+  View checked(Plan& plan, const Part& part) const {
+    const int64_t extent = self_.shape[part.axis];
+    plan.add(Check{part.index.distinct(), -extent, extent - 1,
+                   fmt::format("member {} of `indices`", part.member)});
+    return part.index.with_unit_axis(part.index.rank());
+  }
+
+  static View coordinates(Plan& plan, const Part& part, int64_t count) {
+    const View rows = plan.temporary(ElementType::int64, {count, part.index.rank()});
+    const View found = filled(plan, Scalar::of(0), ElementType::int64, {});
+    plan.add(Compact{part.index, std::nullopt, rows, found});
+    plan.add(
+        Check{found, count, count,
+              fmt::format("the number of true elements in member {} of `indices`", part.member)});
+    return rows;
+  }
+
+  const Tensor& self_;
+  std::vector<Part> parts_;
+  InlineVector<int, max_rank> axes_;
+  /// Of the indices that are not masks.
+  Shape shape_;
+  int place_ = 0;
+};
+
+int64_t extent_from_end(const Tensor& tensor, int axes_after) {
+  return axes_after < tensor.rank() ? tensor.shape[tensor.rank() - 1 - axes_after] : 1;
+}
+
+}  // namespace
+
+void index(Plan& plan, const Tensor& self, TensorList indices, const Tensor& out) {
+  const AdvancedIndex index(self, indices);
+  const Lookup source = index.lookup(plan, extent_from_end(out, index.axes_after_count()));
+  // With no elements, a skipped axis cannot be told from an empty index.
+  if (!out.empty() || !source.index.empty()) gather_into(plan, source, out);
+}
+
+void index_put_impl(Plan& plan, const Tensor& self, TensorList indices, const Tensor& values,
+                    bool accumulate, bool /*unsafe*/) {
+  require(can_cast(values.type, self.type),
+          "`values` is {}, which `selfRef` cannot hold, as it is {}", values.type, self.type);
+  const AdvancedIndex index(self, indices);
+  const int64_t count = extent_from_end(values, index.axes_after_count());
+  const View updates = converted(plan, values, self.type);
+
+  if (const std::optional<View> mask = index.sole_mask(); mask && count == 1) {
+    // The same values go to every true place, however many there are.
+    const int masked = mask->rank() - index.axes_after_count();
+    View spread = updates;
+    for (int k = 1; k < masked && values.rank() > index.axes_after_count(); ++k) {
+      spread = spread.with_unit_axis(spread.rank() - index.axes_after_count());
+    }
+    require_broadcastable({spread, values.name}, self.shape, "`selfRef`");
+    if (accumulate) spread = mapped<function::Add>(plan, self.type, {self, spread});
+    return select(plan, *mask, spread, self, self);
+  }
+
+  const Lookup target = index.lookup(plan, count);
+  if (target.index.empty()) return;
+  require_broadcastable(values, target.index.shape, "the indexed part");
+  plan.add(Scatter{accumulate ? Combine::add : Combine::replace,
+                   updates.broadcast(target.index.shape), target});
+}
+
+}  // namespace foothill::ops

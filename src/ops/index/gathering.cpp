@@ -1,0 +1,55 @@
+#include "ops/found_output.h"
+#include "ops/index/planners.h"
+#include "ops/lookups.h"
+#include "ops/requirements.h"
+#include "ops/temporaries.h"
+
+namespace foothill::ops {
+
+void gather(Plan& plan, const Tensor& self, int64_t dim, const Tensor& index, const Tensor& out) {
+  const int axis = resolve_axis("dim", dim, self);
+  require_same_shape(out, index);
+  require_castable(self.type, out);
+  if (index.empty()) return;
+  require_index_within(index, self, axis);
+  check_index(plan, index, lifted(self).shape[axis]);
+  gather_into(plan, elements_along(lifted(self), axis, lifted(index)), lifted(out));
+}
+
+void index_select(Plan& plan, const Tensor& self, int64_t dim, const Tensor& index,
+                  const Tensor& out) {
+  require_rank(index, 0, 1);
+  const int axis = resolve_axis("dim", dim, self);
+  check_index(plan, index, lifted(self).shape[axis]);
+  gather_into(plan, slices_along(lifted(self), axis, lifted(index)),
+              self.rank() == 0 ? lifted(out) : out);
+}
+
+void gather_v2(Plan& plan, const Tensor& self, int64_t dim, const Tensor& index,
+               const Tensor& out) {
+  const int axis = resolve_axis("dim", dim, self);
+  check_index(plan, index, lifted(self).shape[axis], Negatives::count_from_end);
+  // An index of rank 0 may keep its axis.
+  const bool keeps_axis = out.rank() == lifted(self).rank();
+  gather_into(plan, slices_along(lifted(self), axis, keeps_axis ? lifted(index) : index), out);
+}
+
+void embedding(Plan& plan, const Tensor& weight, const Tensor& indices, const Tensor& out) {
+  require_rank(weight, 2, 2);
+  check_index(plan, indices, weight.shape[0]);
+  gather_into(plan, slices_along(weight, 0, indices), out);
+}
+
+void take(Plan& plan, const Tensor& self, const Tensor& index, const Tensor& out) {
+  check_index(plan, index, self.count(), Negatives::count_from_end);
+  gather_into(plan, elements_of(self, index), out);
+}
+
+void nonzero(Plan& plan, const Tensor& self, const Tensor& out) {
+  const View mask =
+      is_complex(self.type) ? converted(plan, self, ElementType::boolean) : View(self);
+  const FoundView rows = found_output(plan, out, {self.count(), self.rank()}, 0);
+  plan.add(Compact{mask, std::nullopt, rows.capacity, plan.found_count()});
+}
+
+}  // namespace foothill::ops

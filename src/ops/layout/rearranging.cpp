@@ -1,0 +1,110 @@
+#include <algorithm>
+
+#include "core/arithmetic.h"
+#include "ops/layout/planners.h"
+#include "ops/requirements.h"
+#include "ops/temporaries.h"
+
+namespace foothill::ops {
+namespace {
+
+void copy_checked(Plan& plan, const View& arranged, const Tensor& out) {
+  require_shape(out, arranged.shape);
+  require_castable(arranged.type, out);
+  plan.copy(arranged, out);
+}
+
+/// Rotates the axes from `axis` on. Each cuts the copy in two.
+void rotate(Plan& plan, const View& input, const Dims& shifts, int axis, const View& out) {
+  if (axis == input.rank() || input.empty()) return plan.copy(input, out);
+  const int64_t shift = shifts[axis];
+  const int64_t rest = input.shape[axis] - shift;
+  rotate(plan, input.slice(axis, 0, rest), shifts, axis + 1, out.slice(axis, shift, rest));
+  rotate(plan, input.slice(axis, rest, shift), shifts, axis + 1, out.slice(axis, 0, shift));
+}
+
+int64_t modulo(int64_t value, int64_t extent) { return (value % extent + extent) % extent; }
+
+}  // namespace
+
+void cast_to(Plan& plan, const Tensor& self, ElementType dtype, const Tensor& out) {
+  require_same_shape(out, self);
+  require(out.type == dtype, "`out` is {}; expected {}, which `dtype` names", out.type, dtype);
+  plan.copy(self, out);
+}
+
+void copy(Plan& plan, const Tensor& self, const Tensor& src) {
+  // Leading axes of one element do not count.
+  Tensor source = src;
+  while (source.rank() > self.rank() && source.shape[0] == 1) source = {source.at(0, 0), src.name};
+  require_broadcastable(source, self.shape, "`selfRef`");
+  plan.copy(source.broadcast(self.shape), self);
+}
+
+void permute(Plan& plan, const Tensor& self, IntArray dims, const Tensor& out) {
+  require(std::ssize(dims) == self.rank(), "`dims` has {} values; expected {}, as `self` is {}",
+          dims.size(), self.rank(), self.shape);
+  resolve_axes("dims", dims, self);
+  View permuted = self;
+  for (int axis = 0; axis < self.rank(); ++axis) {
+    const int from = resolve_axis("dims", dims[axis], self);
+    permuted.shape[axis] = self.shape[from];
+    permuted.strides[axis] = self.strides[from];
+  }
+  copy_checked(plan, permuted, out);
+}
+
+void slice(Plan& plan, const Tensor& self, int64_t dim, int64_t start, int64_t end, int64_t step,
+           const Tensor& out) {
+  require_rank(self, 1, max_rank);
+  require_at_least("step", step, 1);
+  const int axis = resolve_axis("dim", dim, self);
+  const auto place = [extent = self.shape[axis]](int64_t bound) {
+    return std::clamp<int64_t>(bound < 0 ? bound + extent : bound, 0, extent);
+  };
+  const int64_t length = ceil_divide(std::max<int64_t>(place(end) - place(start), 0), step);
+  copy_checked(plan, self.slice(axis, place(start), length, step), out);
+}
+
+void flip(Plan& plan, const Tensor& self, IntArray dims, const Tensor& out) {
+  require_same_shape(out, self);
+  require_castable(self.type, out);
+  plan.add(Copy{self, out, resolve_axes("dims", dims, self)});
+}
+
+void roll(Plan& plan, const Tensor& x, IntArray shifts, IntArray dims, const Tensor& out) {
+  require_same_shape(out, x);
+  require_castable(x.type, out);
+  const size_t expected = std::max<size_t>(dims.size(), 1);
+  require(shifts.size() == expected, "`shifts` has {} values; expected {}, as `dims` has {}",
+          shifts.size(), expected, dims.size());
+  if (x.empty()) return;
+
+  if (dims.empty()) {
+    const std::optional<View> flat = out.merged(0, out.rank());
+    const View rolled = flat ? *flat : plan.temporary(out.type, {out.count()});
+    rotate(plan, flattened(plan, x), {modulo(shifts[0], x.count())}, 0, rolled);
+    if (!flat) plan.copy(rolled.split(0, out.shape), out);
+    return;
+  }
+  const View input = lifted(x);
+  Dims totals = Dims::filled(input.rank(), 0);
+  for (size_t k = 0; k < dims.size(); ++k) {
+    const int axis = resolve_axis("dims", dims[k], x);
+    totals[axis] = (totals[axis] + modulo(shifts[k], input.shape[axis])) % input.shape[axis];
+  }
+  rotate(plan, input, totals, 0, lifted(out));
+}
+
+void channel_shuffle(Plan& plan, const Tensor& self, int64_t groups, const Tensor& out) {
+  require_rank(self, 3, max_rank);
+  require_same_shape(out, self);
+  require_castable(self.type, out);
+  require(groups > 0 && self.shape[1] % groups == 0,
+          "`groups` is {}; expected a divisor of the {} channels", groups, self.shape[1]);
+  const int64_t members = self.shape[1] / groups;
+  plan.copy(self.split(1, Shape{groups, members}).moved(1, 2),
+            out.split(1, Shape{members, groups}));
+}
+
+}  // namespace foothill::ops

@@ -1,0 +1,76 @@
+#include <algorithm>
+
+#include "core/promotion.h"
+#include "ops/linalg/planners.h"
+#include "ops/requirements.h"
+#include "ops/temporaries.h"
+
+namespace foothill::ops {
+namespace {
+
+Shape batches_of(const Tensor& self) {
+  require_rank(self, 2, max_rank);
+  return {self.shape.begin(), self.shape.end() - 2};
+}
+
+void require_square(const Tensor& self) {
+  require(self.shape[batches_of(self).size()] == self.shape.back(),
+          "`self` is {}; expected square matrices", self.shape);
+}
+
+/// Returns a temporary of (batch, row, column) for each of these matrix shapes.
+std::vector<View> factorise(Plan& plan, Factorise::Kind kind, const Tensor& self,
+                            std::initializer_list<Shape> shapes) {
+  const ElementType type = widest_of(self.type);
+  const View input = merged(plan, dense_copy(plan, self, type), 0, self.rank() - 2);
+  std::vector<View> outputs;
+  for (const Shape& shape : shapes)
+    outputs.push_back(plan.temporary(type, {input.shape[0], shape[0], shape[1]}));
+  plan.add(Factorise{kind, input, outputs});
+  return outputs;
+}
+
+void deliver(Plan& plan, const View& results, const Tensor& self, const Tensor& out) {
+  const View batched = results.split(0, batches_of(self));
+  require_shape(out, batched.shape);
+  require_castable(results.type, out);
+  plan.copy(batched, out);
+}
+
+}  // namespace
+
+void inverse(Plan& plan, const Tensor& self, const Tensor& out) {
+  require_square(self);
+  const int64_t side = self.shape.back();
+  deliver(plan, factorise(plan, Factorise::Kind::inverse, self, {{side, side}})[0], self, out);
+}
+
+void slogdet(Plan& plan, const Tensor& self, const Tensor& sign_out, const Tensor& log_out) {
+  require_square(self);
+  const std::vector<View> parts =
+      factorise(plan, Factorise::Kind::determinant, self, {{1, 1}, {1, 1}});
+  if (self.empty()) {
+    plan.fill(Scalar::of(1), parts[0]);
+    plan.fill(Scalar::of(0), parts[1]);
+  }
+  deliver(plan, flattened(plan, parts[0]), self, sign_out);
+  deliver(plan, flattened(plan, parts[1]).components().at(1, 0), self, log_out);
+}
+
+void linalg_qr(Plan& plan, const Tensor& self, int64_t mode, const Tensor& q, const Tensor& r) {
+  enum Mode : int64_t { reduced, complete, only_r };
+  require_between("mode", mode, reduced, only_r);
+  const int64_t rows = self.shape[batches_of(self).size()];
+  const int64_t columns = self.shape.back();
+  const int64_t inner = mode == complete ? rows : std::min(rows, columns);
+  const std::vector<View> parts = factorise(plan, Factorise::Kind::qr, self,
+                                            {{rows, mode == only_r ? 0 : inner}, {inner, columns}});
+  if (self.empty()) {
+    plan.fill(Scalar::of(0), parts[0]);
+    plan.fill(Scalar::of(1), parts[0].diagonal(1, 2));
+  }
+  if (mode != only_r) deliver(plan, parts[0], self, q);
+  deliver(plan, parts[1], self, r);
+}
+
+}  // namespace foothill::ops

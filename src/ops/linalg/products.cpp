@@ -1,0 +1,122 @@
+#include "ops/linalg/products.h"
+#include "ops/formulas.h"
+#include "ops/linalg/planners.h"
+#include "ops/reductions.h"
+#include "ops/requirements.h"
+#include "ops/temporaries.h"
+
+namespace foothill::ops {
+namespace {
+
+/// Smaller products are not worth packing.
+constexpr int64_t least_packed_work = 2048;
+
+View with_batches_of(const View& matrices, const View& out) {
+  Shape shape = out.shape;
+  std::copy(matrices.shape.end() - 2, matrices.shape.end(), shape.end() - 2);
+  return matrices.broadcast(shape);
+}
+
+/// Every precision that the card may be told to use is met by FLOAT's.
+void require_math_type(int8_t cube_math_type) {
+  require_between("cubeMathType", cube_math_type, 0, 4);
+}
+
+}  // namespace
+
+void multiply_matrices(Plan& plan, ElementType type, const View& left, const View& right,
+                       const View& out) {
+  if (out.empty()) return;
+  const int row_axis = out.rank() - 2;
+  const View a = with_batches_of(left, out);
+  const View b = with_batches_of(right, out);
+  // Batches that share their right matrix are one tall product.
+  if (row_axis > 0 && (b.strides[row_axis - 1] == 0 || out.shape[row_axis - 1] == 1)) {
+    const std::optional<View> rows = a.merged(row_axis - 1, row_axis + 1);
+    const std::optional<View> results = out.merged(row_axis - 1, row_axis + 1);
+    if (rows && results)
+      return multiply_matrices(plan, type, *rows, b.at(row_axis - 1, 0), *results);
+  }
+
+  const int64_t rows = out.shape[row_axis];
+  const int64_t columns = out.shape.back();
+  const double work = static_cast<double>(rows * columns) * a.shape.back();
+  if (category_of(type) == Category::floating && rows > 1 && columns > 1 &&
+      work >= least_packed_work) {
+    return plan.add(Matmul{working_type(type), a, b, out});
+  }
+  // The larger operand comes first, as a reduction follows that one through memory.
+  const View across = a.with_unit_axis(row_axis + 1);
+  const View down = b.moved(row_axis, row_axis + 1).with_unit_axis(row_axis);
+  const Formula terms = rows >= columns ? formula<function::Multiply>(type, {across, down})
+                                        : formula<function::Multiply>(type, {down, across});
+  reduce(plan, Reduction::sum, terms, out.with_unit_axis(out.rank()));
+}
+
+void matmul(Plan& plan, const Tensor& self, const Tensor& mat2, const Tensor& out,
+            int8_t cube_math_type) {
+  require_math_type(cube_math_type);
+  require_rank(self, 1, max_rank);
+  require_rank(mat2, 1, max_rank);
+  const View left = self.rank() == 1 ? self.with_unit_axis(0) : View(self);
+  const View right = mat2.rank() == 1 ? mat2.with_unit_axis(1) : View(mat2);
+  const std::optional<Shape> batches = broadcast_shapes(
+      {left.shape.begin(), left.shape.end() - 2}, {right.shape.begin(), right.shape.end() - 2});
+  require(batches && left.shape.back() == right.shape[right.rank() - 2],
+          "`self` is {} and `{}` is {}, which cannot be multiplied", self.shape, mat2.name,
+          mat2.shape);
+
+  Shape expected = *batches;
+  if (self.rank() > 1) expected.push_back(left.shape[left.rank() - 2]);
+  if (mat2.rank() > 1) expected.push_back(right.shape.back());
+  require_shape(out, expected);
+  const ElementType type = common_type({self, mat2});
+  require_castable(type, out);
+
+  // Integers must wrap round in their own type. Floats go straight to the output's precision.
+  const View results = is_integral(type) ? staging(plan, type, out) : View(out);
+  View matrices = self.rank() == 1 ? results.with_unit_axis(batches->size()) : results;
+  if (mat2.rank() == 1) matrices = matrices.with_unit_axis(matrices.rank());
+  multiply_matrices(plan, type, left, right, matrices);
+  plan.copy(results, out);
+}
+
+void mm(Plan& plan, const Tensor& self, const Tensor& mat2, const Tensor& out,
+        int8_t cube_math_type) {
+  require_rank(self, 2, 2);
+  require_rank(mat2, 2, 2);
+  matmul(plan, self, mat2, out, cube_math_type);
+}
+
+void dot(Plan& plan, const Tensor& self, const Tensor& tensor, const Tensor& out) {
+  require_rank(self, 1, 1);
+  require_same_shape(tensor, self);
+  matmul(plan, self, tensor, {reduction_output(self, every_axis, false, out).at(0, 0), out.name},
+         0);
+}
+
+void linalg_cross(Plan& plan, const Tensor& self, const Tensor& other, int64_t dim,
+                  const Tensor& out) {
+  require_shape(out, common_shape({self, other}));
+  const int axis = resolve_axis("dim", dim, out);
+  for (const Tensor& factor : {self, other}) {
+    const int own_axis = axis - (out.rank() - factor.rank());
+    require(factor.rank() > 0 && own_axis >= 0 && factor.shape[own_axis] == 3,
+            "`{}` is {}; expected 3 elements along `dim`", factor.name, factor.shape);
+  }
+  const ElementType type = working_type(common_type({self, other}));
+  require_castable(type, out);
+  const View results = plan.temporary(type, out.shape);
+  const auto part = [&](const View& view, int k) {
+    return view.broadcast(out.shape).at(axis, k % 3);
+  };
+  for (int k = 0; k < 3; ++k) {
+    const View result = part(results, k);
+    map<function::Multiply>(plan, type, {part(self, k + 1), part(other, k + 2)}, result);
+    map<function::AddProduct>(
+        plan, type, {result, part(self, k + 2), part(other, k + 1), Scalar::of(-1)}, result);
+  }
+  plan.copy(results, out);
+}
+
+}  // namespace foothill::ops

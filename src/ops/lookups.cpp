@@ -1,0 +1,69 @@
+#include "ops/lookups.h"
+
+#include "ops/requirements.h"
+#include "ops/temporaries.h"
+
+namespace foothill::ops {
+
+Lookup elements_along(const View& tensor, int axis, const View& index) {
+  View table = tensor;
+  for (int other = 0; other < tensor.rank(); ++other) {
+    if (other != axis) table = table.slice(other, 0, index.shape[other]);
+  }
+  return {table.moved(axis, 0).with_unit_axis(axis + 1), 1, index};
+}
+
+Lookup slices_along(const View& tensor, int axis, const View& index) {
+  View table = tensor.moved(axis, 0);
+  Shape shape = tensor.at(axis, 0).shape;
+  for (int k = 0; k < index.rank(); ++k) {
+    table = table.with_unit_axis(axis + 1);
+    shape.insert(axis + k, index.shape[k]);
+  }
+  View spread = index;
+  while (spread.rank() < shape.size() - axis) spread = spread.with_unit_axis(spread.rank());
+  return {table, 1, spread.broadcast(shape)};
+}
+
+Lookup elements_of(const View& tensor, const View& index) {
+  View table = tensor.merged(0, tensor.rank()).value_or(tensor);
+  const int axes = table.rank();
+  for (int k = 0; k < index.rank(); ++k) table = table.with_unit_axis(axes);
+  return {table, axes, index};
+}
+
+void require_index_within(const Tensor& index, const Tensor& tensor, std::optional<int> axis) {
+  const Shape shape = lifted(index).shape;
+  const Shape room = lifted(tensor).shape;
+  require(shape.size() == room.size(), "`{}` is {}; expected the rank of `{}`, which is {}",
+          index.name, index.shape, tensor.name, tensor.shape);
+  for (int other = 0; other < shape.size(); ++other) {
+    require(other == axis || shape[other] <= room[other],
+            "`{}` is {}, which is longer on axis {} than `{}`, which is {}", index.name,
+            index.shape, other, tensor.name, tensor.shape);
+  }
+}
+
+void check_index(Plan& plan, const Tensor& index, int64_t choices, Negatives negatives) {
+  plan.add(Check{index.distinct(), negatives == Negatives::refused ? 0 : -choices, choices - 1,
+                 fmt::format("`{}`", index.name)});
+}
+
+void gather_into(Plan& plan, const Lookup& source, const Tensor& out) {
+  require_shape(out, source.index.shape);
+  const View results = staging(plan, source.table.type, out);
+  plan.add(Gather{source, results});
+  plan.copy(results, out);
+}
+
+View count_below(Plan& plan, const View& sorted, const View& values, bool or_equal) {
+  if (sorted.shape.back() == 0)
+    return filled(plan, Scalar::of(0), ElementType::int64, values.shape);
+  Shape lines = values.shape;
+  lines.push_back(sorted.shape.back());
+  const View counts = plan.temporary(ElementType::int64, values.shape);
+  plan.add(Search{sorted.broadcast(lines), values, or_equal, counts});
+  return counts;
+}
+
+}  // namespace foothill::ops

@@ -1,0 +1,119 @@
+#include <algorithm>
+#include <cmath>
+
+#include "core/promotion.h"
+#include "ops/formulas.h"
+#include "ops/norms.h"
+#include "ops/reduction/planners.h"
+#include "ops/reductions.h"
+#include "ops/requirements.h"
+#include "ops/temporaries.h"
+
+namespace foothill::ops {
+namespace {
+
+void vector_norm(Plan& plan, const Tensor& self, ElementType type, const Scalar& order,
+                 IntArray dim, bool keep_dim, const Tensor& out) {
+  require_castable(component_of(type), out);
+  const AxisSet axes = reduced_axes("dim", dim, self);
+  const auto p = order.as<double>();
+  if (p < 0 || std::isinf(p)) require_elements_along(axes, self);
+  add_norm(plan, self, type, p, reduction_output(self, axes, keep_dim, out));
+}
+
+enum class Spread : bool { variance, deviation };
+
+/// Two passes, as the sum of squares less the square of the sum would cancel.
+void spread(Plan& plan, Spread kind, const Tensor& self, IntArray dim, int64_t correction,
+            bool keep_dim, const Tensor& out, const std::optional<Tensor>& mean_out = {}) {
+  require_castable(component_of(self.type), out);
+  const AxisSet axes = reduced_axes("dim", dim, self);
+  const int64_t count = reduced_count(self.shape, axes);
+  const ElementType type = working_type(self.type);
+  const View means =
+      reduced(plan, Reduction::sum, Formula::of(self), axes, type, divided_by(count, type));
+
+  const Scalar freedom = Scalar::of(std::max(static_cast<double>(count) - correction, 0.0));
+  const FunctionId finish = kind == Spread::variance ? function_id<function::Divide>
+                                                     : function_id<function::RootOfQuotient>;
+  reduce(plan, Reduction::sum, formula<function::SquaredDistance>(type, {self, means}),
+         reduction_output(self, axes, keep_dim, out), {{finish, freedom}});
+  if (!mean_out) return;
+  require_castable(self.type, *mean_out);
+  plan.copy(means, reduction_output(self, axes, keep_dim, *mean_out));
+}
+
+/// The maximum of the real parts. Exponentials that are measured from it cannot overflow.
+View peaks_of(Plan& plan, const Tensor& self, AxisSet axes, ElementType type) {
+  return reduced(plan, Reduction::maximum, Formula::of(self.components().at(self.rank(), 0)), axes,
+                 component_of(type));
+}
+
+}  // namespace
+
+void norm(Plan& plan, const Tensor& self, const Scalar& p, IntArray dim, bool keep_dim,
+          const Tensor& out) {
+  // A wider output asks for a wider computation.
+  const bool wider = !is_integral(out.type) && !is_complex(out.type);
+  vector_norm(plan, self, wider ? promote(self.type, out.type).value() : self.type, p, dim,
+              keep_dim, out);
+}
+
+void linalg_vector_norm(Plan& plan, const Tensor& self, const Scalar& ord, IntArray dim,
+                        bool keep_dim, ElementType dtype, const Tensor& out) {
+  require(!is_integral(dtype), "`dtype` is {}; expected a float or complex type", dtype);
+  vector_norm(plan, self, promote(self.type, dtype).value(), ord, dim, keep_dim, out);
+}
+
+void var(Plan& plan, const Tensor& self, IntArray dim, bool unbiased, bool keep_dim,
+         const Tensor& out) {
+  spread(plan, Spread::variance, self, dim, unbiased ? 1 : 0, keep_dim, out);
+}
+
+void var_correction(Plan& plan, const Tensor& self, IntArray dim, int64_t correction, bool keep_dim,
+                    const Tensor& out) {
+  spread(plan, Spread::variance, self, dim, correction, keep_dim, out);
+}
+
+void var_mean(Plan& plan, const Tensor& self, IntArray dim, int64_t correction, bool keep_dim,
+              const Tensor& var_out, const Tensor& mean_out) {
+  spread(plan, Spread::variance, self, dim, correction, keep_dim, var_out, mean_out);
+}
+
+void standard_deviation(Plan& plan, const Tensor& self, IntArray dim, int64_t correction,
+                        bool keep_dim, const Tensor& out) {
+  spread(plan, Spread::deviation, self, dim, correction, keep_dim, out);
+}
+
+void std_mean_correction(Plan& plan, const Tensor& self, IntArray dim, int64_t correction,
+                         bool keep_dim, const Tensor& std_out, const Tensor& mean_out) {
+  spread(plan, Spread::deviation, self, dim, correction, keep_dim, std_out, mean_out);
+}
+
+void log_sum_exp(Plan& plan, const Tensor& self, IntArray dim, bool keep_dim, const Tensor& out) {
+  const ElementType type = is_integral(self.type) ? ElementType::float32 : working_type(self.type);
+  require_castable(type, out);
+  const AxisSet axes = reduced_axes("dim", dim, self);
+  const View results = reduction_output(self, axes, keep_dim, out);
+
+  const View peaks = peaks_of(plan, self, axes, type);
+  const Scalar zero = Scalar::of(0);
+  map<function::NanToNum>(plan, peaks.type, {peaks, zero, zero, zero}, peaks);
+  const View totals = reduced(plan, Reduction::sum,
+                              formula<function::ExpOfDifference>(type, {self, peaks}), axes, type);
+  map<function::ShiftedLog>(plan, type, {totals, peaks}, results);
+}
+
+void softmax(Plan& plan, const Tensor& self, int64_t dim, const Tensor& out) {
+  require_same_shape(out, self);
+  require_castable(self.type, out);
+  const AxisSet axes = AxisSet().set(resolve_axis("dim", dim, self));
+  if (self.empty()) return;
+  const ElementType type = working_type(self.type);
+  const View peaks = peaks_of(plan, self, axes, type);
+  const View totals = reduced(plan, Reduction::sum,
+                              formula<function::ExpOfDifference>(type, {self, peaks}), axes, type);
+  map<function::NormalisedExp>(plan, type, {self, peaks, totals}, out);
+}
+
+}  // namespace foothill::ops

@@ -1,0 +1,81 @@
+#include "ops/reductions.h"
+
+#include <utility>
+
+#include "core/promotion.h"
+#include "ops/requirements.h"
+#include "ops/temporaries.h"
+#include "plan/functions.h"
+
+namespace foothill::ops {
+
+AxisSet reduced_axes(std::string_view name, IntArray dim, const Tensor& self) {
+  return dim.empty() ? every_axis : resolve_axes(name, dim, self);
+}
+
+void require_elements_along(AxisSet axes, const Tensor& self) {
+  for (int axis = 0; axis < self.rank(); ++axis) {
+    require(!axes[axis] || self.shape[axis] > 0,
+            "`{}` is {}, and its empty axis {} cannot be reduced", self.name, self.shape, axis);
+  }
+}
+
+int64_t reduced_count(const Shape& shape, AxisSet axes) {
+  return element_count(kept_shape(shape, ~axes));
+}
+
+Shape kept_shape(const Shape& shape, AxisSet axes) {
+  Shape kept = shape;
+  for (int axis = 0; axis < shape.size(); ++axis) {
+    if (axes[axis]) kept[axis] = 1;
+  }
+  return kept;
+}
+
+Tensor reduction_output(const Tensor& self, AxisSet axes, bool keep_dim, const Tensor& out) {
+  Tensor full_rank = out;
+  full_rank.shape = kept_shape(self.shape, axes);
+  full_rank.strides = Dims::filled(self.rank(), 0);
+  if (out.count() == 1 && full_rank.count() == 1) return full_rank;
+
+  Shape expected;
+  for (int axis = 0; axis < self.rank(); ++axis) {
+    if (!keep_dim && axes[axis]) continue;
+    if (expected.size() < out.rank()) full_rank.strides[axis] = out.strides[expected.size()];
+    expected.push_back(full_rank.shape[axis]);
+  }
+  require_shape(out, expected);
+  return full_rank;
+}
+
+void reduce(Plan& plan, Reduction reduction, Formula terms, const View& out,
+            const std::optional<Reduce::Finish>& finish) {
+  if (element_count(terms.shape()) == 0) {
+    const bool gives_one = reduction == Reduction::product || reduction == Reduction::minimum;
+    terms =
+        Formula::of(repeated(plan, Scalar::of(gives_one ? 1 : 0), terms.result_type(), out.shape));
+  }
+  plan.add(Reduce{reduction, std::move(terms), out, finish});
+}
+
+View reduced(Plan& plan, Reduction reduction, const Formula& terms, AxisSet axes, ElementType type,
+             const std::optional<Reduce::Finish>& finish) {
+  const View results = plan.temporary(type, kept_shape(terms.shape(), axes));
+  reduce(plan, reduction, terms, results, finish);
+  return results;
+}
+
+Reduce::Finish divided_by(int64_t count, ElementType type) {
+  return {function_id<function::Divide>, Scalar::of(count).to(widest_of(type))};
+}
+
+Formula terms_as(const View& view, ElementType type) {
+  // Integers wrap round to the same result whether they are narrowed before or after.
+  const bool changes_nothing =
+      category_of(type) == Category::integer
+          ? is_integral(view.type)
+          : category_of(type) == category_of(view.type) && size_of(type) > size_of(view.type);
+  return {std::nullopt, changes_nothing ? view.type : type, {view}};
+}
+
+}  // namespace foothill::ops

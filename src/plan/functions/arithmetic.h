@@ -1,0 +1,172 @@
+#pragma once
+
+#include <cmath>
+
+#include "plan/functions/kinds.h"
+
+namespace foothill::function {
+
+struct Add {
+  template <Number T>
+  static T apply(T a, T b) {
+    return static_cast<T>(modular(a) + modular(b));
+  }
+};
+
+struct Subtract {
+  template <Number T>
+  static T apply(T a, T b) {
+    return static_cast<T>(modular(a) - modular(b));
+  }
+};
+
+struct Multiply {
+  template <Real T>
+  static T apply(T a, T b) {
+    return static_cast<T>(modular(a) * modular(b));
+  }
+
+  /// The library's operator calls a function to recover infinities.
+  template <ComplexFloat T>
+  static T apply(T a, T b) {
+    return {a.real() * b.real() - a.imag() * b.imag(), a.real() * b.imag() + a.imag() * b.real()};
+  }
+};
+
+struct Divide {
+  template <Analytic T>
+  static T apply(T a, T b) {
+    return a / b;
+  }
+};
+
+struct AddScaled {
+  template <WideNumber T>
+  static T apply(T a, T b, T scale) {
+    return Add::apply(a, Multiply::apply(scale, b));
+  }
+};
+
+struct AddProduct {
+  template <WideNumber T>
+  static T apply(T a, T b, T c, T scale) {
+    return AddScaled::apply(a, c, Multiply::apply(scale, b));
+  }
+};
+
+struct AddQuotient {
+  template <Analytic T>
+  static T apply(T a, T b, T c, T scale) {
+    return a + Multiply::apply(scale, b) / c;
+  }
+};
+
+struct ScaledProduct {
+  template <Float T>
+  static T apply(T a, T b, T scale) {
+    return a * b * scale;
+  }
+};
+
+/// Starts from the nearer end, so that both ends are exact.
+struct Lerp {
+  template <Analytic T>
+  static T apply(T start, T end, T weight) {
+    const bool near_start = std::abs(weight) < 0.5F;
+    return AddScaled::apply(near_start ? start : end, end - start,
+                            near_start ? weight : weight - T{1});
+  }
+};
+
+struct Negate {
+  template <WideNumber T>
+  static T apply(T x) {
+    return static_cast<T>(-modular(x));
+  }
+};
+
+struct Abs {
+  template <WideInteger T>
+  static T apply(T x) {
+    return x > 0 ? x : Negate::apply(x);
+  }
+
+  template <Analytic T>
+  static auto apply(T x) {
+    return std::abs(x);
+  }
+};
+
+/// NaN gives 0.
+struct Sign {
+  template <WideReal T>
+  static T apply(T x) {
+    const T not_positive = x < T{} ? static_cast<T>(-1) : T{};
+    return x > T{} ? T{1} : not_positive;
+  }
+
+  template <std::same_as<std::complex<double>> T>
+  static T apply(T x) {
+    return x == T{} ? T{} : x / std::abs(x);
+  }
+};
+
+struct Square {
+  template <WideNumber T>
+  static T apply(T x) {
+    return Multiply::apply(x, x);
+  }
+};
+
+struct Cube {
+  template <Inexact T>
+  static T apply(T x) {
+    return Multiply::apply(Square::apply(x), x);
+  }
+};
+
+struct Reciprocal {
+  template <Analytic T>
+  static T apply(T x) {
+    return T{1} / x;
+  }
+};
+
+struct Sqrt {
+  template <Analytic T>
+  static T apply(T x) {
+    return std::sqrt(x);
+  }
+};
+
+struct Rsqrt {
+  template <Analytic T>
+  static T apply(T x) {
+    return T{1} / std::sqrt(x);
+  }
+};
+
+struct SquaredDistance {
+  template <Float T>
+  static T apply(T a, T b) {
+    return (a - b) * (a - b);
+  }
+
+  template <ComplexFloat T>
+  static auto apply(T a, T b) {
+    return apply(a.real(), b.real()) + apply(a.imag(), b.imag());
+  }
+};
+
+struct RootOfQuotient {
+  template <std::same_as<double> T>
+  static T apply(T a, T b) {
+    return std::sqrt(a / b);
+  }
+};
+
+using ArithmeticFunctions =
+    List<Add, Subtract, Multiply, Divide, AddScaled, AddProduct, AddQuotient, ScaledProduct, Lerp,
+         Negate, Abs, Sign, Square, Cube, Reciprocal, Sqrt, Rsqrt, SquaredDistance, RootOfQuotient>;
+
+}  // namespace foothill::function

@@ -1,0 +1,211 @@
+#pragma once
+
+// Functions that are built on the exponential and the logarithm, the smooth activations among them.
+
+#include "plan/functions/piecewise.h"
+#include "plan/functions/series.h"
+
+namespace foothill::function {
+
+using ComplexDouble = std::complex<double>;
+
+struct Exp {
+  template <Float T>
+  static T apply(T x) {
+    return series::exp(x);
+  }
+
+  template <std::same_as<ComplexDouble> T>
+  static T apply(T x) {
+    return std::exp(x);
+  }
+};
+
+struct Expm1 {
+  template <Float T>
+  static T apply(T x) {
+    return series::expm1(x);
+  }
+
+  template <std::same_as<ComplexDouble> T>
+  static T apply(T x) {
+    const double half_sine = std::sin(x.imag() / 2);
+    return {std::expm1(x.real()) * std::cos(x.imag()) - 2 * half_sine * half_sine,
+            std::exp(x.real()) * std::sin(x.imag())};
+  }
+};
+
+struct Log {
+  template <Float T>
+  static T apply(T x) {
+    return series::log(x);
+  }
+
+  template <std::same_as<ComplexDouble> T>
+  static T apply(T x) {
+    return std::log(x);
+  }
+};
+
+struct Log1p {
+  template <Float T>
+  static T apply(T x) {
+    return series::log1p(x);
+  }
+
+  template <std::same_as<ComplexDouble> T>
+  static T apply(T x) {
+    if (!(std::abs(x) < 0.5)) return std::log(1.0 + x);
+    return {std::log1p(x.real() * (2 + x.real()) + x.imag() * x.imag()) / 2, std::arg(1.0 + x)};
+  }
+};
+
+struct Tanh {
+  template <Float T>
+  static T apply(T x) {
+    return series::tanh(x);
+  }
+
+  template <std::same_as<ComplexDouble> T>
+  static T apply(T x) {
+    return std::tanh(x);
+  }
+};
+
+struct Erf {
+  template <Float T>
+  static T apply(T x) {
+    return series::erf(x);
+  }
+};
+
+struct Sigmoid {
+  template <Analytic T>
+  static T apply(T x) {
+    return T{1} / (T{1} + Exp::apply(-x));
+  }
+};
+
+struct GatedBySigmoid {
+  template <Float T>
+  static T apply(T x, T gate) {
+    return x / (1 + series::exp(-gate));
+  }
+};
+
+struct Silu {
+  template <Analytic T>
+  static T apply(T x) {
+    return x / (T{1} + Exp::apply(-x));
+  }
+};
+
+struct Gelu {
+  template <Float T>
+  static T apply(T x) {
+    return x * series::normal_share(x);
+  }
+};
+
+struct TanhGelu {
+  template <Float T>
+  static T apply(T x) {
+    constexpr T scale = 2 * std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
+    return GatedBySigmoid::apply(x, x * (scale + scale * static_cast<T>(0.044715) * x * x));
+  }
+};
+
+struct Elu {
+  template <Float T>
+  static T apply(T x, T negative_scale, T positive_scale, T input_scale) {
+    const T negative = series::expm1(x * input_scale) * negative_scale;
+    return x > 0 ? x * positive_scale : negative;
+  }
+};
+
+struct Softplus {
+  template <Float T>
+  static T apply(T x, T beta, T threshold) {
+    const T smooth = series::log1p(series::exp(x * beta)) / beta;
+    return x * beta > threshold ? x : smooth;
+  }
+};
+
+struct Mish {
+  /// tanh(log(1 + e)) is n / (n + 2), where n is e (e + 2).
+  template <Float T>
+  static T apply(T x) {
+    const T e = series::exp(x > 20 ? 20 : x);
+    const T n = e * (e + 2);
+    return x * (n / (n + 2));
+  }
+};
+
+struct LogSigmoid {
+  template <Float T>
+  static T apply(T x) {
+    return (x < 0 ? x : 0) - series::log1p(series::exp(-std::abs(x)));
+  }
+};
+
+struct Logit {
+  template <Float T>
+  static T apply(T x, T low, T high) {
+    const T below_high = x > high ? high : x;
+    const T p = x < low ? low : below_high;
+    return series::log(p / (1 - p));
+  }
+};
+
+struct XLogY {
+  template <Float T>
+  static T apply(T x, T y) {
+    const T product = x * series::log(y);
+    return (x == 0) & !is_nan(y) ? 0 : product;
+  }
+};
+
+template <bool BaseTwo>
+struct LogAddExp {
+  template <Float T>
+  static T apply(T a, T b) {
+    constexpr T log_base = BaseTwo ? std::numbers::ln2 : 1;
+    // Equal infinities have no difference.
+    const T gap = a == b ? 0 : std::abs(a - b);
+    return Maximum::apply(a, b) + series::log1p(series::exp(-gap * log_base)) * (1 / log_base);
+  }
+
+  template <std::same_as<ComplexDouble> T>
+  requires(!BaseTwo) static T apply(T a, T b) {
+    if (a.real() < b.real()) std::swap(a, b);
+    return a + Log1p::apply(std::exp(b - a));
+  }
+};
+
+struct ExpOfDifference {
+  template <Analytic T>
+  static T apply(T x, T shift) {
+    return Exp::apply(x - shift);
+  }
+};
+
+struct NormalisedExp {
+  template <Float T>
+  static T apply(T x, T shift, T total) {
+    return series::exp(x - shift) / total;
+  }
+};
+
+struct ShiftedLog {
+  template <Analytic T>
+  static T apply(T x, T shift) {
+    return Log::apply(x) + shift;
+  }
+};
+
+using ExponentialFunctions =
+    List<Exp, Expm1, Log, Log1p, Tanh, Erf, Sigmoid, GatedBySigmoid, Silu, Gelu, TanhGelu, Elu,
+         Softplus, Mish, LogSigmoid, Logit, XLogY, LogAddExp<false>, LogAddExp<true>,
+         ExpOfDifference, NormalisedExp, ShiftedLog>;
+
+}  // namespace foothill::function

@@ -1,0 +1,206 @@
+#pragma once
+
+// Functions that choose between values or round them.
+
+#include <cmath>
+
+#include "plan/functions/arithmetic.h"
+
+namespace foothill::function {
+
+/// Planners pass other types as the unsigned integers of their size.
+struct Select {
+  template <typename T>
+  requires(Integer<T>&& std::unsigned_integral<T>) || std::same_as<T, std::complex<double>> static T
+      apply(T condition, T chosen, T other) {
+    return condition != T{} ? chosen : other;
+  }
+};
+
+/// NaN wins, here and in `Minimum`.
+struct Maximum {
+  template <Real T>
+  static T apply(T a, T b) {
+    return (a < b) | is_nan(b) ? b : a;
+  }
+};
+
+struct Minimum {
+  template <Real T>
+  static T apply(T a, T b) {
+    return (b < a) | is_nan(b) ? b : a;
+  }
+};
+
+struct Clamp {
+  template <WideReal T>
+  static T apply(T x, T low, T high) {
+    return Minimum::apply(Maximum::apply(x, low), high);
+  }
+};
+
+struct Relu {
+  template <WideReal T>
+  static T apply(T x) {
+    return x < T{} ? T{} : x;
+  }
+};
+
+struct LeakyRelu {
+  template <Float T>
+  static T apply(T x, T slope) {
+    return x > 0 ? x : x * slope;
+  }
+};
+
+struct Threshold {
+  template <WideReal T>
+  static T apply(T x, T threshold, T value) {
+    return x <= threshold ? value : x;
+  }
+};
+
+struct Hardshrink {
+  template <Float T>
+  static T apply(T x, T limit) {
+    return std::abs(x) <= limit ? 0 : x;
+  }
+};
+
+struct Softshrink {
+  template <Float T>
+  static T apply(T x, T limit) {
+    return std::abs(x) <= limit ? 0 : x - std::copysign(limit, x);
+  }
+};
+
+struct Hardsigmoid {
+  template <Float T>
+  static T apply(T x) {
+    return Clamp::apply<T>(x + 3, 0, 6) / 6;
+  }
+};
+
+struct Hardswish {
+  template <Float T>
+  static T apply(T x) {
+    return x * Hardsigmoid::apply(x);
+  }
+};
+
+struct Heaviside {
+  template <WideReal T>
+  static T apply(T x, T at_zero) {
+    const T step = x > T{} ? T{1} : T{};
+    return x == T{} ? at_zero : step;
+  }
+};
+
+struct NanToNum {
+  template <Float T>
+  static T apply(T x, T nan, T highest, T lowest) {
+    const T bounded = x == infinity<T> ? highest : x;
+    const T finite = x == -infinity<T> ? lowest : bounded;
+    return is_nan(x) ? nan : finite;
+  }
+};
+
+struct ZeroIfNan {
+  template <Inexact T>
+  static T apply(T x) {
+    return is_nan(x) ? T{} : x;
+  }
+};
+
+/// Keeps a value that rounding has carried up to `high` inside [low, high).
+struct WrapBelow {
+  template <Float T>
+  static T apply(T x, T low, T high) {
+    return x >= high ? low : x;
+  }
+};
+
+/// The bin of a histogram over [low, high]. Anything outside gets one past the last.
+struct Bin {
+  template <Float T>
+  static int64_t apply(T x, T low, T high, T bins) {
+    const T place = (x - low) * bins / (high - low);
+    const T inside = place < bins - 1 ? place : bins - 1;
+    return static_cast<int64_t>((x >= low) & (x <= high) ? inside : bins);
+  }
+};
+
+/// Appends an index along one more axis, which may count from the end, to a row-major position.
+struct FoldIndex {
+  template <std::same_as<int64_t> T>
+  static T apply(T position, T index, T extent) {
+    return AddScaled::apply(Add::apply(index, index < 0 ? extent : 0), position, extent);
+  }
+};
+
+struct Floor {
+  template <Float T>
+  static T apply(T x) {
+    return std::floor(x);
+  }
+};
+
+struct Ceil {
+  template <Float T>
+  static T apply(T x) {
+    return std::ceil(x);
+  }
+};
+
+struct Trunc {
+  template <Float T>
+  static T apply(T x) {
+    return std::trunc(x);
+  }
+};
+
+/// Ties go to even.
+struct Round {
+  template <Float T>
+  static T apply(T x) {
+    return std::rint(x);
+  }
+};
+
+struct RoundToFraction {
+  template <Float T>
+  static T apply(T x, T denominator) {
+    return std::rint(x * denominator) / denominator;
+  }
+};
+
+struct RoundToMultiple {
+  template <Float T>
+  static T apply(T x, T unit) {
+    return std::rint(x / unit) * unit;
+  }
+
+  /// `unit` is even.
+  template <WideInteger T>
+  requires(sizeof(T) == 8) static T apply(T x, T unit) {
+    const auto magnitude = modular(Abs::apply(x));
+    const auto step = modular(Maximum::apply<T>(unit, 1));
+    const auto quotient = magnitude / step;
+    const bool up = magnitude % step + (quotient & 1) > step / 2;
+    return Multiply::apply(Sign::apply(x), static_cast<T>((quotient + (up ? 1 : 0)) * step));
+  }
+};
+
+struct Frac {
+  template <Float T>
+  static T apply(T x) {
+    return x - std::trunc(x);
+  }
+};
+
+using PiecewiseFunctions =
+    List<Select, Maximum, Minimum, Clamp, Relu, LeakyRelu, Threshold, Hardshrink, Softshrink,
+         Hardsigmoid, Hardswish, Heaviside, NanToNum, ZeroIfNan, WrapBelow, Bin, FoldIndex, Floor,
+         Ceil, Trunc, Round, RoundToFraction, RoundToMultiple, Frac>;
+
+}  // namespace foothill::function

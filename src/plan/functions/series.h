@@ -1,0 +1,161 @@
+#pragma once
+
+// The exponential, the logarithm and their relatives, to within 3 units in the last place. They
+// have no branch, table or call, so a function that is built from them vectorises as a whole.
+
+#include <array>
+#include <bit>
+#include <cmath>
+#include <numbers>
+
+#include "plan/functions/kinds.h"
+
+namespace foothill::function::series {
+
+template <Float T>
+struct Format {
+  static constexpr bool single = sizeof(T) == 4;
+  using Bits = std::conditional_t<single, uint32_t, uint64_t>;
+  using Exponent = std::make_signed_t<Bits>;
+
+  static constexpr int fraction_bits = std::numeric_limits<T>::digits - 1;
+  static constexpr int bias = std::numeric_limits<T>::max_exponent - 1;
+
+  /// The logarithm of 2 in two parts. The first is short, so its multiples are exact.
+  static constexpr T ln2_high = single ? 0x1.62e4p-1 : 0x1.62e42feep-1;
+  static constexpr T ln2_low = single ? 0x1.7f7d1cf79abcap-20 : 0x1.a39ef35793c76p-33;
+
+  /// The exponential is infinite above the first, and zero below the second.
+  static constexpr T overflow = single ? 89 : 710;
+  static constexpr T underflow = single ? -104 : -746;
+
+  static T power_of_two(Exponent n) {
+    return std::bit_cast<T>((static_cast<Bits>(n) + bias) << fraction_bits);
+  }
+};
+
+/// The coefficients start with the constant one.
+template <size_t First = 0, Float T, size_t Count>
+inline T polynomial(T x, const std::array<T, Count>& coefficients) {
+  if constexpr (First + 1 == Count) {
+    return coefficients[First];
+  } else {
+    return coefficients[First] + x * polynomial<First + 1>(x, coefficients);
+  }
+}
+
+/// 1/2!, 1/3!, ...
+template <Float T>
+constexpr auto exp_terms = [] {
+  std::array<T, Format<T>::single ? 6 : 12> terms{};
+  double factorial = 1;
+  for (size_t k = 0; k < terms.size(); ++k) terms[k] = 1 / (factorial *= k + 2);
+  return terms;
+}();
+
+/// 2/3, 2/5, ...
+template <Float T>
+constexpr auto log_terms = [] {
+  std::array<T, Format<T>::single ? 4 : 10> terms{};
+  for (size_t k = 0; k < terms.size(); ++k) terms[k] = 2.0 / (2 * k + 3);
+  return terms;
+}();
+
+/// e^x as 2^exponent * (1 + rest). NaN stays in `rest`.
+template <Float T>
+struct Exponential {
+  using F = Format<T>;
+
+  Exponential(T x, T lowest) {
+    x = x < lowest ? lowest : x;
+    x = x > F::overflow ? F::overflow : x;
+    // The last place of this is 1, so adding it rounds, and leaves the integer in the low bits.
+    constexpr T rounder = 3 * (typename F::Bits{1} << (F::fraction_bits - 1));
+    const T shifted = x * std::numbers::log2e_v<T> + rounder;
+    const T whole = shifted - rounder;
+    const T small = x - whole * F::ln2_high - whole * F::ln2_low;
+    exponent = std::bit_cast<typename F::Bits>(shifted) - std::bit_cast<typename F::Bits>(rounder);
+    rest = small + small * small * polynomial(small, exp_terms<T>);
+  }
+
+  typename F::Exponent exponent;
+  T rest;
+};
+
+template <Float T>
+inline T exp(T x) {
+  using F = Format<T>;
+  const Exponential<T> e(x, F::underflow);
+  // In two steps, so that subnormals and infinity come out by themselves.
+  const auto half = e.exponent >> 1;
+  return (1 + e.rest) * F::power_of_two(half) * F::power_of_two(e.exponent - half);
+}
+
+template <Float T>
+inline T expm1(T x) {
+  const Exponential<T> e(x, -40);
+  const T half_scale = Format<T>::power_of_two(modular(e.exponent) - 1);
+  const T result = 2 * (half_scale * e.rest + (half_scale - T{0.5}));
+  return std::abs(x) < 0x1p-60F ? x : result;
+}
+
+template <Float T>
+inline T log(T x) {
+  using F = Format<T>;
+  using Bits = typename F::Bits;
+  const bool subnormal = x < std::numeric_limits<T>::min();
+  const auto bits = std::bit_cast<Bits>(subnormal ? x * T{0x1p60} : x);
+
+  // x is 2^exponent * (1 + f), with 1 + f between the square roots of 1/2 and 2.
+  constexpr auto least = std::bit_cast<Bits>(std::numbers::sqrt2_v<T> / 2);
+  const Bits moved = bits + (std::bit_cast<Bits>(T{1}) - least);
+  const T exponent = static_cast<T>(static_cast<int32_t>(moved >> F::fraction_bits)) -
+                     (subnormal ? T{F::bias + 60} : T{F::bias});
+  const T f = std::bit_cast<T>((moved & ((Bits{1} << F::fraction_bits) - 1)) + least) - 1;
+
+  // log(1 + f) is 2 atanh(s).
+  const T s = f / (2 + f);
+  const T tail = s * s * polynomial(s * s, log_terms<T>);
+  const T result = exponent * F::ln2_high + (f - (s * (f - tail) - exponent * F::ln2_low));
+  const T not_positive = x == 0 ? -infinity<T> : not_a_number<T>;
+  const T positive = x == infinity<T> ? x : result;
+  return x > 0 ? positive : not_positive;
+}
+
+template <Float T>
+inline T log1p(T x) {
+  const T sum = 1 + x;
+  const T lost = (x - (sum - 1)) / sum;
+  const T result = log(sum) + (is_nan(lost) ? 0 : lost);
+  return x == 0 ? x : result;
+}
+
+template <Float T>
+inline T tanh(T x) {
+  const T magnitude = std::abs(x);
+  const T e = expm1(2 * (magnitude > 20 ? 20 : magnitude));
+  return std::copysign(e / (e + 2), x);
+}
+
+/// The logarithm of erfc(t), for t >= 0, as accurately as erf needs it. The coefficients are a
+/// minimax fit up to the point where erf rounds to 1.
+inline float log_erfc(float t) {
+  constexpr std::array fit{1.12837923F,      0.636617362F,    0.102802105F,
+                           -0.0192586519F,   5.43610695e-05F, 0.00144053437F,
+                           -0.000506203098F, 8.22922011e-05F, -5.40450537e-06F};
+  return t > 3.93F ? -infinity<float> : -t * polynomial(t, fit);
+}
+
+inline float erf(float x) { return std::copysign(expm1(log_erfc(std::abs(x))), x); }
+
+inline double erf(double x) { return std::erf(x); }
+
+/// The standard normal distribution's share below x.
+inline float normal_share(float x) {
+  const float tail = 0.5F * exp(log_erfc(std::abs(x) * (std::numbers::sqrt2_v<float> / 2)));
+  return x < 0 ? tail : 1 - tail;
+}
+
+inline double normal_share(double x) { return 0.5 * std::erfc(-x * (std::numbers::sqrt2 / 2)); }
+
+}  // namespace foothill::function::series

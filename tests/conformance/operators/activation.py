@@ -1,0 +1,117 @@
+import torch
+from torch.nn import functional
+
+from ..entry import Entry, Tolerance, case, refusal
+from ..values import EVERY_TYPE, FLOATS, INEXACT, INTEGERS, any_scale, finite, moderate
+from .pointwise import pointwise
+
+SIGNED_REAL = (*INTEGERS, *FLOATS)
+CLOSE = Tolerance(4)
+# The exponent's own rounding grows with its size, in the tails where results are next to nothing.
+IN_TAILS = Tolerance(4, floor=1)
+
+
+def prelu_cases(dtype):
+    for shape, weights in [
+        ((2, 3, 5), (3,)),
+        ((4, 3), (3,)),
+        ((7,), (1,)),
+        ((), (1,)),
+        ((2, 3, 3), (1, 3, 1)),
+    ]:
+        yield case(moderate(dtype, *shape), finite(dtype, *weights))
+
+
+def glu_cases(dtype):
+    for shape, dim in [((3, 6), 1), ((4, 70), 0), ((2, 0, 4), -1)]:
+        yield case(moderate(dtype, *shape), dim)
+
+
+def gelu(x, approximate):
+    """PyTorch's vector code gives NaN at infinity, and its scalar code does not."""
+    return torch.where(
+        x == torch.inf, x, functional.gelu(x, approximate=("none", "tanh")[approximate])
+    )
+
+
+def large_activations():
+    yield case(any_scale(torch.float32, 1031, 515))
+    yield case(any_scale(torch.bfloat16, 300007))
+
+
+ENTRIES = [
+    *pointwise("Relu", SIGNED_REAL, torch.relu),
+    *pointwise("LeakyRelu", FLOATS, functional.leaky_relu, Tolerance(1), settings=[(0.01,), (-2,)]),
+    Entry(
+        "Prelu",
+        FLOATS,
+        lambda x, weight: functional.prelu(x, weight.flatten()),
+        prelu_cases,
+        refusals=[refusal("`weight` is [5]; expected [3]", weight=torch.ones(5))],
+    ),
+    *pointwise(
+        "Threshold", SIGNED_REAL, functional.threshold, values=moderate, settings=[(1, 20), (0, 3)]
+    ),
+    *pointwise(
+        "Hardtanh", SIGNED_REAL, functional.hardtanh, values=moderate, settings=[(0.0, 6.0), (1, 2)]
+    ),
+    *pointwise("Hardshrink", FLOATS, functional.hardshrink, settings=[(0.5,), (30,)]),
+    *pointwise(
+        "Softshrink",
+        FLOATS,
+        functional.softshrink,
+        Tolerance(1),
+        moderate,
+        [(0.5,), (2,)],
+        refusals=[refusal("`lambd` is -1; expected at least 0", lambd=-1)],
+    ),
+    *pointwise("Hardsigmoid", FLOATS, functional.hardsigmoid, CLOSE, any_scale),
+    *pointwise("Hardswish", FLOATS, functional.hardswish, CLOSE, moderate),
+    *pointwise("Sigmoid", EVERY_TYPE, torch.sigmoid, Tolerance(8, floor=1e-30), any_scale),
+    *pointwise(
+        "LogSigmoidForward",
+        FLOATS,
+        lambda x: (functional.logsigmoid(x), x.new_empty(0)),
+        CLOSE,
+        any_scale,
+        unused=("buffer",),
+    ),
+    *pointwise(
+        "Silu",
+        INEXACT,
+        functional.silu,
+        Tolerance(8, floor=1e-28),
+        any_scale,
+        large_cases=large_activations,
+    ),
+    Entry(
+        "Glu",
+        FLOATS,
+        functional.glu,
+        glu_cases,
+        tolerance=CLOSE,
+        refusals=[refusal("expected an even extent on axis 0", dim=0)],
+    ),
+    *pointwise("Gelu", FLOATS, lambda x: gelu(x, 1), IN_TAILS, moderate),
+    *pointwise(
+        "GeluV2",
+        FLOATS,
+        gelu,
+        IN_TAILS,
+        moderate,
+        [(0,), (0,), (1,)],
+        refusals=[refusal("`approximate` is 2", approximate=2)],
+    ),
+    *pointwise("Elu", FLOATS, torch.ops.aten.elu, CLOSE, any_scale, [(1, 1, 1), (1.5, 0.75, 2)]),
+    *pointwise(
+        "Celu",
+        FLOATS,
+        functional.celu,
+        CLOSE,
+        any_scale,
+        [(1,), (0.25,)],
+        refusals=[refusal("`alpha` is 0", alpha=0)],
+    ),
+    *pointwise("Softplus", FLOATS, functional.softplus, CLOSE, any_scale, [(1, 20), (2, 5)]),
+    *pointwise("Mish", FLOATS, functional.mish, Tolerance(6, floor=1e-28), any_scale),
+]

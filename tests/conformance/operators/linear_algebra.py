@@ -1,0 +1,197 @@
+from functools import reduce
+
+import torch
+
+from ..entry import Entry, Tolerance, case, refusal
+from ..values import INEXACT, NUMBERS, finite, is_inexact, small
+
+PRODUCTS = [
+    ((3, 5), (5, 4)),
+    ((13, 40), (40, 70)),
+    ((1, 70), (70, 9)),
+    ((2, 0), (0, 3)),
+    ((0, 2), (2, 3)),
+]
+BATCHES = [
+    ((5,), (5,)),
+    ((2, 3, 40), (40,)),
+    ((40,), (2, 40, 3)),
+    ((2, 1, 9, 20), (3, 20, 17)),
+    ((3, 7, 20), (20, 17)),
+    ((20, 3, 3), (20, 3, 3)),
+]
+EQUATIONS = [
+    ("ij,jk->ik", (3, 5), (5, 4)),
+    ("abcd,abced->abce", (2, 3, 2, 9), (2, 3, 2, 4, 9)),
+    ("a,b->ab", (3,), (4,)),
+    ("bij, bjk", (2, 13, 20), (2, 20, 17)),
+    ("...ij,...jk->...ki", (2, 1, 3, 4), (5, 4, 2)),
+    ("iij->ji", (3, 3, 2)),
+    ("ii", (4, 4)),
+    ("ab,bc,cd,e->ad", (2, 3), (3, 4), (4, 2), (3,)),
+    ("aB,aB->", (1, 4), (3, 4)),
+    ("ij,jk->ik", (2, 0), (0, 3)),
+]
+
+
+def common(*tensors):
+    """Halves are multiplied as floats, and rounded once. Integers wrap round at the end."""
+    dtype = reduce(torch.promote_types, (x.dtype for x in tensors))
+    working = torch.promote_types(dtype, torch.float32 if is_inexact(dtype) else torch.int64)
+    return dtype, [x.to(working) for x in tensors]
+
+
+def matmul(a, b, _math_type=0):
+    dtype, operands = common(a, b)
+    return torch.matmul(*operands).to(dtype)
+
+
+def einsum(tensors, equation):
+    dtype, operands = common(*tensors)
+    return torch.einsum(equation, *operands).to(dtype)
+
+
+def product_cases(dtype, shapes):
+    for left, right in shapes:
+        yield case(small(dtype, *left), small(dtype, *right), 0)
+    if dtype.is_floating_point:
+        yield case(small(torch.float32, 13, 40), small(dtype, 40, 70), 2)
+
+
+def large_product_cases():
+    yield case(small(torch.float32, 301, 523), small(torch.float32, 523, 277), 1)
+    yield case(small(torch.float16, 3, 131, 259), small(torch.float16, 3, 259, 67), 1)
+    yield case(small(torch.float64, 1, 1031), small(torch.float64, 1031, 523), 1)
+
+
+def cross_cases(dtype):
+    for left, right, dim in [((4, 3), (4, 3), 1), ((3, 1), (3, 70), 0), ((3,), (3,), -1)]:
+        yield case(small(dtype, *left), small(dtype, *right), dim)
+
+
+def well_conditioned(dtype, *shape):
+    wide = torch.complex128 if dtype.is_complex else torch.float64
+    return (finite(wide, *shape) + 24 * torch.eye(*shape[-2:])[torch.randperm(shape[-2])]).to(dtype)
+
+
+def square_cases(dtype):
+    return [
+        case(well_conditioned(dtype, *shape))
+        for shape in [(2, 3, 3), (1, 1), (20, 20), (0, 2, 2), (2, 0, 0)]
+    ]
+
+
+def qr_cases(dtype):
+    for shape, mode in [
+        ((5, 3), 0),
+        ((2, 5, 3), 1),
+        ((3, 5), 0),
+        ((4, 4), 2),
+        ((3, 0), 1),
+        ((2, 1, 20, 9), 0),
+    ]:
+        yield case(well_conditioned(dtype, *shape), mode)
+
+
+def in_floats(function):
+    """PyTorch factorises no halves."""
+
+    def oracle(x, *rest):
+        if x.dtype not in (torch.float16, torch.bfloat16):
+            return function(x, *rest)
+        results = function(x.float(), *rest)
+        return (
+            tuple(part.to(x.dtype) for part in results)
+            if isinstance(results, tuple)
+            else results.to(x.dtype)
+        )
+
+    return oracle
+
+
+MISMATCH = [
+    refusal("cannot be multiplied", mat2=torch.ones(4, 4)),
+    refusal("`cubeMathType` is 9", cubeMathType=9),
+]
+NOT_SQUARE = [
+    refusal("expected square matrices", self=torch.ones(2, 3)),
+    refusal("expected rank 2 to 8", self=torch.ones(3)),
+]
+
+ENTRIES = [
+    Entry(
+        "Dot",
+        NUMBERS,
+        matmul,
+        lambda dtype: [case(small(dtype, n), small(dtype, n)) for n in (5, 0, 300)],
+        refusals=[refusal("`tensor` is [4]; expected [5]", tensor=torch.ones(4))],
+    ),
+    Entry(
+        "Mm",
+        NUMBERS,
+        matmul,
+        lambda dtype: product_cases(dtype, PRODUCTS),
+        refusals=[*MISMATCH, refusal("expected rank 2", self=torch.ones(5))],
+    ),
+    Entry(
+        "Matmul",
+        NUMBERS,
+        matmul,
+        lambda dtype: product_cases(dtype, PRODUCTS + BATCHES),
+        large_product_cases,
+        refusals=MISMATCH,
+    ),
+    Entry(
+        "Einsum",
+        NUMBERS,
+        einsum,
+        lambda dtype: [
+            case([small(dtype, *shape, low=-2, high=2) for shape in shapes], text)
+            for text, *shapes in EQUATIONS
+        ],
+        refusals=[
+            refusal("has 1 operands; expected 2", equation="ij->i"),
+            refusal("the term 'i'", equation="i,jk"),
+            refusal("the term 'i?'", equation="i?,jk"),
+            refusal("has 'z' in its result", equation="ij,jk->iz"),
+            refusal("has 'i' in its result", equation="ij,jk->ii"),
+            refusal("an earlier one has 3 elements", equation="ij,ik->jk"),
+            refusal("'i' is repeated", equation="ii,jk->ik"),
+        ],
+    ),
+    Entry(
+        "LinalgCross",
+        NUMBERS,
+        lambda a, b, dim: torch.linalg.cross(a, b, dim=dim),
+        cross_cases,
+        refusals=[refusal("expected 3 elements along `dim`", dim=0)],
+    ),
+    Entry(
+        "Inverse",
+        INEXACT,
+        in_floats(torch.linalg.inv),
+        square_cases,
+        lambda: [case(well_conditioned(torch.float32, 99, 16, 16))],
+        tolerance=Tolerance(32, floor=0.1),
+        refusals=NOT_SQUARE,
+        faults=[
+            refusal("matrix 1 of 2 is singular", self=torch.stack([torch.eye(3), torch.ones(3, 3)]))
+        ],
+    ),
+    Entry(
+        "Slogdet",
+        INEXACT,
+        in_floats(torch.linalg.slogdet),
+        lambda dtype: [*square_cases(dtype), case(torch.zeros(2, 2).to(dtype))],
+        tolerance=Tolerance(32),
+        refusals=NOT_SQUARE,
+    ),
+    Entry(
+        "LinalgQr",
+        INEXACT,
+        in_floats(lambda x, mode: torch.linalg.qr(x, ("reduced", "complete", "r")[mode])),
+        qr_cases,
+        tolerance=Tolerance(32, floor=30),
+        refusals=[refusal("`mode` is 3", mode=3)],
+    ),
+]
