@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(Foothill VERSION 0.1.0 LANGUAGES C CXX)
 
 option(FOOTHILL_BUILD_TESTS "Build the tests and the benchmark's helper" ${PROJECT_IS_TOP_LEVEL})
+option(FOOTHILL_ONE_SIMD_TARGET "Compile kernels only for the oldest processor, which is quicker" OFF)
 option(FOOTHILL_WARNINGS_AS_ERRORS "Fail the build on a warning" OFF)
 
 set(CMAKE_CXX_STANDARD 20)

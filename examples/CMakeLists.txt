@@ -1,6 +1,10 @@
-add_executable(find_bands find_bands.cpp)
-target_link_libraries(find_bands PRIVATE ascendcl opapi)
-set_target_properties(find_bands PROPERTIES CXX_STANDARD 11)
-add_test(NAME find_bands COMMAND find_bands)
-set_tests_properties(find_bands PROPERTIES PASS_REGULAR_EXPRESSION
-                     "Line 1: rows 2 to 6\n.*Line 2: rows 11 to 15\n.*Found 2 lines")
+function(foothill_example name expected_output)
+  add_executable(${name} ${name}.cpp)
+  target_link_libraries(${name} PRIVATE ascendcl opapi)
+  set_target_properties(${name} PROPERTIES CXX_STANDARD 11)
+  add_test(NAME ${name} COMMAND ${name})
+  set_tests_properties(${name} PROPERTIES PASS_REGULAR_EXPRESSION "${expected_output}")
+endfunction()
+
+foothill_example(find_bands "Line 1: rows 2 to 6\n.*Line 2: rows 11 to 15\n.*Found 2 lines")
+foothill_example(k_means "10% .*250, 210, 40.*\n60% .*90, 160, 240.*\n30% .*60, 140, 50")

@@ -5,8 +5,6 @@
 
 namespace foothill {
 
-bool View::empty() const { return std::ranges::find(shape, 0) != shape.end(); }
-
 int64_t View::end_byte() const {
   if (empty()) return first_byte();
   int64_t last = offset;

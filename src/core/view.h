@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string_view>
@@ -22,7 +23,7 @@ struct View {
 
   int rank() const { return shape.size(); }
   int64_t count() const { return element_count(shape); }
-  bool empty() const;
+  bool empty() const { return std::ranges::find(shape, 0) != shape.end(); }
 
   /// Bytes from the buffer's start to the first element, and to the end of the last.
   int64_t first_byte() const { return offset * size_of(type); }

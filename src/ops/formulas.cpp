@@ -56,7 +56,8 @@ Formula formula(FunctionId function, const Typing& typing, Operands operands, co
   result.arguments.reserve(operands.size());
   for (const Operand& operand : operands) {
     if (operand.view() != nullptr) {
-      result.arguments.emplace_back(operand.view()->broadcast(shape));
+      View& view = std::get<View>(result.arguments.emplace_back(*operand.view()));
+      if (view.shape != shape) view = view.broadcast(shape);
       continue;
     }
     const bool rounded =

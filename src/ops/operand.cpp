@@ -37,6 +37,10 @@ Shape common_shape(Operands operands) {
   Shape common;
   for (const Operand& operand : operands) {
     if (operand.view() == nullptr) continue;
+    if (common.empty() || common == operand.view()->shape) {
+      common = operand.view()->shape;
+      continue;
+    }
     const std::optional<Shape> wider = broadcast_shapes(common, operand.view()->shape);
     if (!wider) {
       fail(Status::invalid_operand, "{} is {}, which does not broadcast with {}", operand.name(),

@@ -1,6 +1,7 @@
 #include "plan/aliasing.h"
 
 #include <algorithm>
+#include <memory_resource>
 #include <utility>
 #include <vector>
 
@@ -27,7 +28,7 @@ class Writes {
         if (!view.empty()) writes_.push_back({plan.extent(view, access), index, &view});
       });
     }
-    std::ranges::sort(writes_, {}, &Write::begin);
+    if (writes_.size() > 1) std::ranges::sort(writes_, {}, &Write::begin);
     uintptr_t reach = 0;
     for (Write& write : writes_) write.reach = reach = std::max(reach, write.extent.end);
   }
@@ -57,7 +58,10 @@ class Writes {
   };
 
   const Plan& plan_;
-  std::vector<Write> writes_;
+  /// Most plans have one write, which is not worth an allocation.
+  alignas(Write) std::array<std::byte, 3 * sizeof(Write)> room_;
+  std::pmr::monotonic_buffer_resource memory_{room_.data(), room_.size()};
+  std::pmr::vector<Write> writes_{&memory_};
 };
 
 /// Points `input` at a new temporary, and returns the step that fills it. Broadcast axes stay

@@ -1,7 +1,6 @@
 #include "plan/plan.h"
 
 #include <limits>
-#include <utility>
 
 #include "core/arithmetic.h"
 
@@ -21,16 +20,6 @@ View Plan::temporary(ElementType type, const Shape& shape) {
   const int64_t bytes = checked_multiply(element_count(shape), size_of(type));
   const BufferId id = add_buffer({.role = Buffer::Role::temporary, .bytes = bytes});
   return {id, type, 0, shape, row_major_strides(shape)};
-}
-
-void Plan::add(Step step) {
-  bool reads_nothing = false;
-  bool writes = std::holds_alternative<Check>(step);
-  for_each_view(std::as_const(step), [&](const View& view, Access access) {
-    reads_nothing |= access == Access::read && view.empty();
-    writes |= access == Access::write && !view.empty();
-  });
-  if (writes && !reads_nothing) steps_.push_back(std::move(step));
 }
 
 void Plan::copy(const View& input, const View& output) {

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <span>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "plan/step.h"
@@ -51,8 +52,11 @@ class Plan {
   BufferId add_buffer(const Buffer& buffer);
   View temporary(ElementType type, const Shape& shape);
 
-  /// A step that reads an empty view is left out, and so is one that writes only empty views.
-  void add(Step step);
+  /// Leaves out a step that `is_idle`.
+  template <typename Primitive>
+  void add(Primitive&& step) {
+    if (is_idle(steps_.emplace_back(std::forward<Primitive>(step)))) steps_.pop_back();
+  }
 
   /// Does nothing if the two views are the same.
   void copy(const View& input, const View& output);

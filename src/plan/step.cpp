@@ -36,6 +36,7 @@ auto operands(Map& s) { return std::pair(std::tie(s.formula), std::tie(s.output)
 auto operands(Generate& s) { return std::pair(std::tie(), std::tie(s.output)); }
 auto operands(Reduce& s) { return std::pair(std::tie(s.terms), std::tie(s.output)); }
 auto operands(Scan& s) { return std::pair(std::tie(s.input), std::tie(s.output, s.positions)); }
+auto operands(Softmax& s) { return std::pair(std::tie(s.input), std::tie(s.output)); }
 auto operands(Sort& s) { return std::pair(std::tie(s.input), std::tie(s.values, s.positions)); }
 auto operands(OrderRows& s) { return std::pair(std::tie(s.matrix), std::tie(s.positions)); }
 auto operands(Search& s) { return std::pair(std::tie(s.sorted, s.values), std::tie(s.output)); }
@@ -86,6 +87,19 @@ void for_each_view(Step& step, Visitor visit) {
 
 void for_each_view(const Step& step, FunctionRef<void(const View&, Access)> visit) {
   for_each_view(const_cast<Step&>(step), Visitor(visit));
+}
+
+bool is_idle(const Step& step) {
+  bool reads_nothing = false;
+  bool writes = std::holds_alternative<Check>(step);
+  for_each_view(step, [&](const View& view, Access access) {
+    if (access == Access::read) {
+      reads_nothing |= view.empty();
+    } else {
+      writes |= !view.empty();
+    }
+  });
+  return reads_nothing || !writes;
 }
 
 bool is_elementwise(const Step& step) {

@@ -55,9 +55,9 @@ def place(values, layout=contiguous):
     return each(list(values), lambda x: Placed.holding(x, layout) if torch.is_tensor(x) else x)
 
 
-def results_of(acl, name, *arguments):
+def results_of(acl, name, *arguments, **settings):
     """For a test that judges the outputs itself. The tensors given for them are only models."""
-    with acl.started():
+    with acl.started(**settings):
         finished = run(acl, name, place(arguments))
     outputs = [x for x, p in zip(finished, OPERATORS[name].parameters, strict=True) if p.is_output]
     results = [output.within(output.storage.after).view(output.dtype) for output in outputs]

@@ -97,18 +97,20 @@ def test_null_comes_before_any_other_fault(acl, name):
             assert_refused(acl, name, arguments, NULL_POINTER, f"`{parameter.name}` is null")
 
 
-@pytest.mark.parametrize(
-    "name", [name for name in ENTRIES if set(ENTRIES[name].types) != set(EVERY_TYPE)]
-)
+def unlisted_types(name):
+    return set(EVERY_TYPE) - set(ENTRIES[(OPERATORS[name].base or OPERATORS[name]).name].types)
+
+
+@pytest.mark.parametrize("name", [name for name in ENTRIES if unlisted_types(name)])
 def test_unlisted_types(acl, name):
     trial = ordinary_trial(name)
-    for dtype in set(EVERY_TYPE) - set(trial.entry.types):
+    for dtype in unlisted_types(name):
         for parameter, arguments in each_tensor_changed(
             trial, lambda x, dtype=dtype: replace(x, dtype=dtype)
         ):
             # The entry's types are those of the first tensor, and of any with no others declared.
             is_first = parameter == trial.parameters[0]
-            stands_apart = parameter.types or trial.parameters[0].types or OPERATORS[name].base
+            stands_apart = parameter.types or trial.parameters[0].types
             if is_first or trial.entry.products or not stands_apart:
                 assert_refused(acl, name, arguments, INVALID, f"`{parameter.name}` is ")
 

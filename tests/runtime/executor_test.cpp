@@ -1,7 +1,6 @@
-#include "runtime/executor.h"
-
 #include <thread>
 
+#include "aclnnop/aclnn_foreach_mul_scalar.h"
 #include "aclnnop/aclnn_logical_not.h"
 #include "aclnnop/aclnn_unique_consecutive.h"
 #include "support/api.h"
@@ -139,25 +138,30 @@ TEST_F(Executor, ABadRebindingChangesNothing) {
 }
 
 TEST_F(Executor, AListMemberCanBeRebound) {
-  // None of the operators takes a list yet, so the tensors of one call are made members of lists.
-  const std::array<const aclTensor*, 2> members{create_tensor({2}, ACL_UINT8, input.data()),
-                                                create_tensor({2}, ACL_UINT8, output.data())};
-  aclTensorList* inputs = aclCreateTensorList(&members[0], 1);
-  aclTensorList* outputs = aclCreateTensorList(&members[1], 1);
-  aclOpExecutor* executor = plan_negation(members[0], const_cast<aclTensor*>(members[1]));
-  EXPECT_REFUSED(aclSetDynamicInputTensorAddr(executor, 0, 0, inputs, nullptr), 161002,
-                 "names no tensor list");
-  runtime::executors().with("executor", executor, [](runtime::Executor& found) {
-    for (runtime::TensorSlot& slot : found.slots) slot.member = 0;
-  });
+  const auto list_of = [](const ByteTensor& first, const ByteTensor& second) {
+    const std::array<const aclTensor*, 2> members{create_tensor({2}, ACL_UINT8, first.data()),
+                                                  create_tensor({2}, ACL_UINT8, second.data())};
+    return aclCreateTensorList(members.data(), members.size());
+  };
+  const ByteTensor three({3});
+  const ByteTensor source({5, 7});
+  const ByteTensor target(Bytes(2));
+  aclTensorList* inputs = list_of(input, input);
+  aclTensorList* outputs = list_of(output, other);
+  uint64_t size = 0;
+  aclOpExecutor* executor = nullptr;
+  ASSERT_TRUE(succeeded(
+      aclnnForeachMulScalarGetWorkspaceSize(inputs, three.tensor(), outputs, &size, &executor)));
 
-  EXPECT_REFUSED(aclSetDynamicInputTensorAddr(executor, 0, 1, inputs, nullptr), 161002,
-                 "`relativeIndex` is 1");
+  EXPECT_REFUSED(aclSetDynamicInputTensorAddr(executor, 1, 0, inputs, nullptr), 161002,
+                 "names no tensor list");
+  EXPECT_REFUSED(aclSetDynamicInputTensorAddr(executor, 0, 2, inputs, nullptr), 161002,
+                 "`relativeIndex` is 2");
   EXPECT_REFUSED(aclSetDynamicTensorAddr(executor, 0, 0, nullptr, nullptr), 561103, "`tensors`");
-  EXPECT_OK(aclSetDynamicInputTensorAddr(executor, 0, 0, inputs, other.data()));
-  EXPECT_OK(aclSetDynamicOutputTensorAddr(executor, 0, 0, outputs, nullptr));
-  EXPECT_OK(aclSetDynamicTensorAddr(executor, 1, 0, outputs, input.data()));
-  EXPECT_EQ(result_of(executor, input), (Bytes{0, 1}));
+  EXPECT_OK(aclSetDynamicInputTensorAddr(executor, 0, 1, inputs, source.data()));
+  EXPECT_OK(aclSetDynamicOutputTensorAddr(executor, 0, 1, outputs, nullptr));
+  EXPECT_OK(aclSetDynamicTensorAddr(executor, 2, 1, outputs, target.data()));
+  EXPECT_EQ(result_of(executor, target), (Bytes{15, 21}));
 }
 
 TEST_F(Executor, AShapeThatDependsOnDataIsKnownWhenTheLaunchReturns) {

@@ -33,6 +33,15 @@ def test_an_in_place_form_costs_one_word(tmp_path):
     assert in_place.product_types["a2"] == ("FLOAT16", "FLOAT", "DOUBLE")
 
 
+def test_a_form_inherits_all_but_its_in_place_word(tmp_path):
+    form = '[Things]\nform_of = "Thing"\nparameters = "const aclScalar* self, int64_t dim, aclTensor* out"'
+    defaults = '[defaults]\ntypes = "INT8"\nheader = "stuff"\n'
+    _, base, scalar_form = load(tmp_path, f"{defaults}{ENTRY}in_place = true\n{form}")
+    assert scalar_form.header == base.header == "aclnn_stuff.h"
+    assert scalar_form.planner == "thing"
+    assert scalar_form.types == base.types != ("INT8",)
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [
@@ -43,6 +52,7 @@ def test_an_in_place_form_costs_one_word(tmp_path):
         (ENTRY.replace("int64_t", "long"), "does not know the parameter 'long dim'"),
         (ENTRY.replace("summary", "#"), "summary is missing"),
         (ENTRY + "in_place = yes", "line 6"),
+        (ENTRY + 'form_of = "Thing"', "no operator in this table called Thing"),
     ],
 )
 def test_a_mistake_is_named_with_its_table(tmp_path, text, message):

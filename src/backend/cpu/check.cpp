@@ -5,6 +5,7 @@
 
 #include "backend/cpu/primitives.h"
 #include "backend/cpu/sequential.h"
+#include "backend/cpu/simd/indices.h"
 #include "backend/cpu/threads.h"
 
 namespace foothill::cpu {
@@ -15,18 +16,13 @@ constexpr int64_t strip = 4096;
 /// A position in row-major order, and the value there.
 using Offender = std::pair<int64_t, int64_t>;
 
-template <typename T>
 std::optional<Offender> first_outside(const std::byte* elements, int64_t count, const Check& step) {
-  const std::span values(reinterpret_cast<const T*>(elements), count);
-  // One of the two differences is negative if a value is outside. That needs no comparison, which
-  // older processors cannot vectorise.
-  uint64_t signs = 0;
-  for (const uint64_t lowest = step.lowest, highest = step.highest; const int64_t value : values) {
-    signs |= (value - lowest) | (highest - value);
-  }
-  if (static_cast<int64_t>(signs) >= 0) return std::nullopt;
+  const ElementType type = step.values.type;
+  if (!simd::index_kernels(type).any_outside(elements, count, step.lowest, step.highest))
+    return std::nullopt;
   for (int64_t k = 0; k < count; ++k) {
-    if (values[k] < step.lowest || values[k] > step.highest) return Offender{k, values[k]};
+    const auto value = Scalar(type, elements + k * size_of(type)).as<int64_t>();
+    if (value < step.lowest || value > step.highest) return Offender{k, value};
   }
   return std::nullopt;
 }
@@ -51,8 +47,6 @@ std::optional<Offender> first_outside(const std::byte* elements, int64_t count, 
 void run(const Check& step, const Plan& plan) {
   const Array values = Array::of(step.values, plan);
   const int64_t total = values.count();
-  const auto find =
-      values.type == ElementType::int32 ? first_outside<int32_t> : first_outside<int64_t>;
   std::mutex mutex;
   std::optional<Offender> earliest;
 
@@ -60,7 +54,7 @@ void run(const Check& step, const Plan& plan) {
     SequenceReader reader(values, strip);
     for (int64_t start = first * strip; start < std::min(last * strip, total); start += strip) {
       const int64_t count = std::min(strip, total - start);
-      if (std::optional<Offender> found = find(reader.read(start, count), count, step)) {
+      if (std::optional<Offender> found = first_outside(reader.read(start, count), count, step)) {
         found->first += start;
         const std::scoped_lock lock(mutex);
         earliest = std::min(*found, earliest.value_or(*found));

@@ -16,6 +16,7 @@ constexpr int64_t least_streamed_row = 4 * cache_line;
 template <size_t Width>
 void gather_elements(LookupStrip strip) {
   if (strip.slice_length == 1) {
+#pragma GCC unroll 4
     for (int64_t k = 0; k < strip.entries; ++k)
       std::memcpy(strip.data_slice(k), strip.table_slice(k), Width);
     return;
@@ -30,12 +31,9 @@ void gather_elements(LookupStrip strip) {
 }
 
 void gather_rows(LookupStrip strip, int64_t row_bytes, std::optional<LineWriter>& writer) {
-  // The hardware cannot guess where the next row starts.
-  constexpr int64_t lead_bytes = 2 * kibibyte;
-  const int64_t lead = ceil_divide(lead_bytes, row_bytes);
+  const int64_t lead = row_bytes < least_streamed_row ? 8 : 2;
   for (int64_t k = 0; k < strip.entries; ++k) {
-    if (k + lead < strip.entries)
-      prefetch(strip.table_slice(k + lead), 0, std::min(row_bytes, lead_bytes / 2));
+    if (k + lead < strip.entries) prefetch_row(strip.table_slice(k + lead), row_bytes);
     if (writer && row_bytes >= least_streamed_row) {
       writer->copy(strip.data_slice(k), strip.table_slice(k), row_bytes);
     } else {
@@ -50,6 +48,7 @@ void run(const Gather& step, const Plan& plan) {
   const Array output = Array::of(step.output, plan);
   const int width = output.width();
   const LookupWalk walk(step.source, plan, output, false);
+  const bool has_rows = walk.row_length(width) * width > 16;
   const auto elementwise =
       std::array{gather_elements<1>, gather_elements<2>, gather_elements<4>, gather_elements<8>,
                  gather_elements<16>}[std::countr_zero<unsigned>(width)];
@@ -60,11 +59,7 @@ void run(const Gather& step, const Plan& plan) {
                  if (stores_for(2 * output.bytes()) == Stores::streamed)
                    writer.emplace(least_streamed_row, 1);
                  walk.visit(first, last, [&](const LookupStrip& strip) {
-                   const int64_t row_bytes = strip.slice_length * width;
-                   if (strip.table_slice_stride == width && strip.data_slice_stride == width &&
-                       row_bytes > 16) {
-                     return gather_rows(strip, row_bytes, writer);
-                   }
+                   if (has_rows) return gather_rows(strip, strip.slice_length * width, writer);
                    elementwise(strip);
                  });
                });

@@ -1,14 +1,14 @@
 #include "backend/cpu/lookup.h"
 
-#include <limits>
-
-#include "core/arithmetic.h"
+#include "backend/cpu/simd/indices.h"
+#include "backend/cpu/simd/move.h"
 
 namespace foothill::cpu {
 namespace {
 
-constexpr int64_t most_entries = 1024;
-constexpr int64_t usual_strip_elements = 16384;
+constexpr int64_t most_entries = 256;
+constexpr int64_t most_prefetched = 256 * kibibyte;
+constexpr int64_t usual_strip_elements = 65536;
 
 /// Below this, the cost of a strip is all overhead.
 constexpr int64_t least_entries = 16;
@@ -55,49 +55,51 @@ LookupWalk LookupWalk::part(int level, int64_t first, int64_t count) const {
   return walk;
 }
 
-void LookupWalk::read_indices(LookupStrip& strip, const std::byte* first, int64_t* buffer) const {
-  const int64_t stride = entries_.whole.strides[index];
-  const int64_t count = strip.entries;
-  strip.indices = buffer;
-  if (index_type_ == ElementType::int32) {
-    for (int64_t k = 0; k < count; ++k)
-      buffer[k] = *reinterpret_cast<const int32_t*>(first + k * stride);
-  } else if (stride != sizeof(int64_t)) {
-    for (int64_t k = 0; k < count; ++k)
-      buffer[k] = *reinterpret_cast<const int64_t*>(first + k * stride);
-  } else {
-    strip.indices = reinterpret_cast<const int64_t*>(first);
+void LookupWalk::find_offsets(int64_t* offsets, std::byte* indices, int64_t count) const {
+  const int width = size_of(index_type_);
+  std::array<std::byte, most_entries * sizeof(int64_t)> gathered;
+  if (const int64_t stride = entries_.whole.strides[index]; stride != width) {
+    simd::block_mover(width)({gathered.data(), 0, width}, {indices, 0, stride}, {1, count});
+    indices = gathered.data();
   }
-  strip.choices = iteration_count(choices_);
-  strip.choice_stride = choices_[0].strides[0];
-  if (choices_.size() == 1) return;
+  const auto find = simd::index_kernels(index_type_).find_offsets;
+  const int64_t advance = entries_.whole.strides[table];
+  if (choices_.size() == 1)
+    return find(offsets, indices, count, {choices_[0].extent, choices_[0].strides[0], advance});
 
-  // The axes do not count as one in memory, so each index is turned into its offset.
-  for (int64_t k = 0; k < count; ++k) {
-    const uint64_t choice = strip.indices[k] + (strip.indices[k] < 0 ? strip.choices : 0);
-    buffer[k] = Odometer(choices_, std::min<uint64_t>(choice, strip.choices - 1)).offsets()[0];
-  }
-  strip.indices = buffer;
-  strip.choices = std::numeric_limits<int64_t>::max();
-  strip.choice_stride = 1;
+  // The axes do not count as one in memory.
+  find(offsets, indices, count, {iteration_count(choices_), 1, 0});
+  for (int64_t k = 0; k < count; ++k)
+    offsets[k] = Odometer(choices_, offsets[k]).offsets()[0] + k * advance;
+}
+
+/// Where each line of the table has a line of the index to itself, it is met in no order that the
+/// hardware could follow. So each strip fetches its share of the next line.
+void LookupWalk::prefetch_table(const std::byte* line, int64_t first_entry, int64_t count) const {
+  const int64_t line_bytes = choices_[0].extent * choices_[0].strides[0];
+  const int64_t per_entry = line_bytes / entries_.whole.extent;
+  const int outer = strips_.size() - (entries_.level < 0 ? 1 : 2);
+  if (outer < 0 || entries_.whole.strides[table] != 0 || per_entry > cache_line ||
+      line_bytes > most_prefetched)
+    return;
+  prefetch(line, strips_[outer].strides[table] + first_entry * per_entry, count * per_entry);
 }
 
 void LookupWalk::visit(int64_t first, int64_t last,
                        FunctionRef<void(const LookupStrip&)> use) const {
-  std::array<int64_t, most_entries> buffer;
+  alignas(cache_line) std::array<int64_t, most_entries> offsets;
   Odometer odometer(strips_, first);
   const auto at = [&](Operand k) { return starts_[k] + odometer.offsets()[k]; };
   for (int64_t number = first; number < last; ++number, odometer.advance()) {
-    LookupStrip strip{at(table),
-                      at(data),
-                      entries_.length(odometer),
-                      entries_.whole.strides[table],
-                      entries_.whole.strides[data],
-                      slice_.length(odometer),
-                      slice_.whole.strides[table],
-                      slice_.whole.strides[data]};
-    read_indices(strip, at(index), buffer.data());
-    use(strip);
+    const int64_t count = entries_.length(odometer);
+    find_offsets(offsets.data(), at(index), count);
+    if (slice_.whole.extent == 1) {
+      prefetch_table(at(table),
+                     entries_.level < 0 ? 0 : odometer.index(entries_.level) * entries_.piece,
+                     count);
+    }
+    use({at(table), at(data), count, offsets.data(), entries_.whole.strides[data],
+         slice_.length(odometer), slice_.whole.strides[table], slice_.whole.strides[data]});
   }
 }
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "backend/cpu/cache.h"
 #include "backend/cpu/loop_nest.h"
 
 namespace foothill::cpu {
@@ -13,24 +14,20 @@ struct LookupStrip {
   std::byte* table;
   std::byte* data;
   int64_t entries;
-  int64_t table_stride;
+  const int64_t* table_offsets;
   int64_t data_stride;
   int64_t slice_length;
   int64_t table_slice_stride;
   int64_t data_slice_stride;
 
-  const int64_t* indices;
-  int64_t choices;
-  int64_t choice_stride;
-
-  /// The index has been checked, but another stream could have changed it since.
-  std::byte* table_slice(int64_t entry) const {
-    const int64_t index = indices[entry];
-    const auto choice = std::min<uint64_t>(index + (index < 0 ? choices : 0), choices - 1);
-    return table + entry * table_stride + static_cast<int64_t>(choice) * choice_stride;
-  }
+  std::byte* table_slice(int64_t entry) const { return table + table_offsets[entry]; }
   std::byte* data_slice(int64_t entry) const { return data + entry * data_stride; }
 };
+
+/// Starts to fetch a row, as the hardware cannot guess where it is.
+inline void prefetch_row(const std::byte* row, int64_t bytes) {
+  prefetch(row, 0, std::min(bytes, 8 * cache_line));
+}
 
 class LookupWalk {
  public:
@@ -44,6 +41,12 @@ class LookupWalk {
   LookupWalk part(int level, int64_t first, int64_t count) const;
   const LoopNest& loops() const { return loops_; }
 
+  /// The length of the slices if they are contiguous on both sides, and otherwise 0.
+  int64_t row_length(int width) const {
+    const Offsets& strides = slice_.whole.strides;
+    return strides[table] == width && strides[data] == width ? slice_.whole.extent : 0;
+  }
+
   int64_t strip_count() const { return iteration_count(strips_); }
   int64_t strip_elements() const { return entries_.piece * slice_.piece; }
 
@@ -51,7 +54,8 @@ class LookupWalk {
 
  private:
   void divide();
-  void read_indices(LookupStrip& strip, const std::byte* first, int64_t* buffer) const;
+  void find_offsets(int64_t* offsets, std::byte* indices, int64_t count) const;
+  void prefetch_table(const std::byte* line, int64_t first_entry, int64_t count) const;
 
   std::array<std::byte*, max_operands> starts_;
   ElementType index_type_;

@@ -133,9 +133,29 @@ void StripMaker::produce(std::byte* results, const Block* inputs, BlockSize size
   pipeline_.convert_result(results, std::array<const std::byte*, 1>{spare()}, size.count(), stores);
 }
 
+bool StripMaker::takes_rows_as_they_are(const Block& target, const Block* inputs,
+                                        BlockSize size) const {
+  bool contiguous = target.column_stride == pipeline_.result_width;
+  for (int k = 0; k < pipeline_.inputs.size(); ++k)
+    contiguous &= inputs[k].column_stride == pipeline_.inputs[k].width;
+  return contiguous && size.columns % simd::kernel_group == 0 &&
+         size.columns * pipeline_.widest >= long_run_bytes && !pipeline_.needs_buffers();
+}
+
+void StripMaker::produce_by_rows(Block target, const Block* inputs, BlockSize size) const {
+  const simd::Kernel kernel = pipeline_.function.kernel;
+  std::array<const std::byte*, max_inputs> rows;
+  for (int64_t row = 0, count = pipeline_.inputs.size(); row < size.rows; ++row) {
+    for (int k = 0; k < count; ++k) rows[k] = inputs[k].at(row, 0);
+    kernel(target.at(row, 0), rows.data(), size.columns, Stores::cached);
+  }
+}
+
 void StripMaker::produce(const Block& target, const Block* inputs, BlockSize size) {
   const int width = pipeline_.result_width;
   if (pipeline_.only_moves()) return pipeline_.move_result(target, *inputs, size);
+  if (size.rows > 1 && takes_rows_as_they_are(target, inputs, size))
+    return produce_by_rows(target, inputs, size);
   if (target.is_dense(size, width)) return produce(target.data, inputs, size);
   produce(unplaced_results(), inputs, size);
   pipeline_.move_result(target, Block::dense(unplaced_results(), size, width), size);

@@ -63,6 +63,9 @@ class StripMaker {
 
  private:
   const std::byte* prepare(int input, const simd::Block& block, simd::BlockSize size);
+  bool takes_rows_as_they_are(const simd::Block& target, const simd::Block* inputs,
+                              simd::BlockSize size) const;
+  void produce_by_rows(simd::Block target, const simd::Block* inputs, simd::BlockSize size) const;
   std::byte* buffer(int index) const { return buffers_.data() + index * strip_bytes_; }
 
   /// The first buffers belong to the function's arguments.

@@ -11,6 +11,7 @@ void run(const Map& step, const Plan& plan);
 void run(const Generate& step, const Plan& plan);
 void run(const Reduce& step, const Plan& plan);
 void run(const Scan& step, const Plan& plan);
+void run(const Softmax& step, const Plan& plan);
 void run(const Sort& step, const Plan& plan);
 void run(const OrderRows& step, const Plan& plan);
 void run(const Search& step, const Plan& plan);

@@ -4,6 +4,7 @@
 #include "backend/cpu/simd/reduce.h"
 
 #include <algorithm>
+#include <cmath>
 #include <optional>
 
 #include "backend/cpu/loop_nest.h"
@@ -20,9 +21,10 @@ using simd::BlockSize;
 /// Results in progress, and any input that must be gathered, stay in the first-level cache.
 constexpr int64_t tile_bytes = 16 * kibibyte;
 
-/// A task reads about this much. How a reduction is divided depends on its shape alone, never on
-/// the number of threads, so neither does its result.
-constexpr int64_t task_bytes = mebibyte;
+/// A task reads about an eighth of the input, within these bounds. How a reduction is divided
+/// depends on its shape alone, never on the number of threads, so neither does its result.
+constexpr int64_t least_task_bytes = 96 * kibibyte;
+constexpr int64_t most_task_bytes = mebibyte;
 constexpr int64_t enough_tasks = 64;
 constexpr int64_t partial_results_limit = mebibyte;
 
@@ -33,6 +35,7 @@ constexpr int64_t least_matrix_elements = 64;
 /// errors do not pile up.
 constexpr int64_t least_ordered_run = 32;
 constexpr int64_t longest_ordered_run = 8192;
+constexpr int64_t longest_run_of_doubles = 2048;
 
 simd::ReduceKernels kernels_for(Reduction reduction, ElementType type) {
   switch (reduction) {
@@ -116,6 +119,7 @@ class Reducer {
     StripMaker maker;
     Scratch gathered{tile_bytes};
     Scratch spare{tile_bytes};
+    Scratch subtotals{tile_bytes};
   };
 
   /// The first input's layout decides.
@@ -146,9 +150,12 @@ class Reducer {
 
   void divide() {
     const int64_t most_states = tile_bytes / kernels_.state_width;
-    const int64_t task_elements = task_bytes / width_;
+    const int64_t task_elements =
+        std::clamp(inputs_[0].count() / 8, least_task_bytes / width_, most_task_bytes / width_);
     const int64_t matrix_elements = gathers_ ? tile_bytes / terms_.widest : task_elements;
-    const int64_t longest = kernels_.takes_any_order ? task_elements : longest_ordered_run;
+    const int64_t ordered =
+        kernels_.input == ElementType::float64 ? longest_run_of_doubles : longest_ordered_run;
+    const int64_t longest = kernels_.takes_any_order ? task_elements : ordered;
     if (along_rows_) {
       // The short side of a transposed matrix is taken whole, as it shares its cache lines.
       const int64_t room = matrix_elements / (transposes_ ? kept_.whole.extent : 1);
@@ -157,7 +164,9 @@ class Reducer {
     } else {
       const int64_t least_rows = transposes_ ? reduced_.whole.extent : 4;
       kept_.piece = std::min({kept_.whole.extent, matrix_elements / least_rows, most_states});
-      reduced_.piece = std::min(matrix_elements / kept_.piece, longest);
+      // Down a column, the lanes of a vector do not share the chain of additions.
+      reduced_.piece = std::min(matrix_elements / kept_.piece,
+                                kernels_.takes_any_order ? longest : longest / 16);
     }
     cut(kept_loops_, {&kept_});
     cut(reduced_loops_, {&reduced_});
@@ -203,13 +212,25 @@ class Reducer {
     };
     const int64_t first = parts_ == 1 ? 0 : start_of(part);
     const int64_t last = parts_ == 1 ? matrices_ : start_of(part + 1);
+    // Two short chains of additions lose less than one long one.
+    const int64_t group =
+        kernels_.takes_any_order ? last - first : std::llround(std::sqrt(last - first));
     Odometer odometer(reduced_loops_, first);
-    for (int64_t matrix = first; matrix < last; ++matrix, odometer.advance()) {
-      Offsets offsets = tile.offsets();
-      for (int k = 0; k < max_inputs; ++k) offsets[k] += odometer.offsets()[k];
-      reduce_matrix(states, offsets, {kept_.length(tile), reduced_.length(odometer)},
-                    matrix * reduced_.piece, matrix > first, workspace);
+    for (int64_t start = first; start < last; start += group) {
+      std::byte* target = start == first ? states : workspace.subtotals.data();
+      for (int64_t matrix = start; matrix < std::min(start + group, last);
+           ++matrix, odometer.advance()) {
+        Offsets offsets = tile.offsets();
+        for (int k = 0; k < max_inputs; ++k) offsets[k] += odometer.offsets()[k];
+        reduce_matrix(target, offsets, {kept_.length(tile), reduced_.length(odometer)},
+                      matrix * reduced_.piece, matrix > start, workspace);
+      }
+      if (start > first) merge(states, target, kept_.length(tile));
     }
+  }
+
+  void merge(std::byte* states, std::byte* later, int64_t count) const {
+    kernels_.merge(states, {later, 0, kernels_.state_width}, {1, count}, 0, true);
   }
 
   /// `size` is kept by reduced.
@@ -230,8 +251,7 @@ class Reducer {
     std::byte* spare = workspace.spare.data();
     if (!along_rows_) return reduce_columns(states, blocks[0], size, position, accumulate, spare);
     kernels_.rows(accumulate ? spare : states, blocks[0], size, position);
-    if (accumulate)
-      kernels_.merge(states, {spare, 0, kernels_.state_width}, {1, size.rows}, 0, true);
+    if (accumulate) merge(states, spare, size.rows);
   }
 
   void reduce_columns(std::byte* states, const Block& block, BlockSize size, int64_t position,

@@ -7,6 +7,7 @@
 #include "backend/cpu/loop_nest.h"
 #include "backend/cpu/pipeline.h"
 #include "backend/cpu/primitives.h"
+#include "backend/cpu/simd/lines.h"
 #include "backend/cpu/threads.h"
 #include "core/promotion.h"
 #include "plan/functions.h"
@@ -33,23 +34,6 @@ struct Tile {
   bool steps_adjoin;
 };
 
-/// Only one addition in four waits for the one before.
-template <typename T>
-int64_t add_in_fours(T* values, int64_t count, T& total) {
-  using Add = OnElements<function::Add>;
-  int64_t k = 0;
-  for (; k + 4 <= count; k += 4) {
-    const T two = Add::apply(values[k], values[k + 1]);
-    const T three = Add::apply(two, values[k + 2]);
-    const T four = Add::apply(three, values[k + 3]);
-    values[k] = Add::apply(total, values[k]);
-    values[k + 1] = Add::apply(total, two);
-    values[k + 2] = Add::apply(total, three);
-    values[k + 3] = total = Add::apply(total, four);
-  }
-  return k;
-}
-
 template <typename Function, typename T>
 void accumulate(Tile tile) {
   constexpr bool adds = std::same_as<Function, function::Add>;
@@ -66,11 +50,13 @@ void accumulate(Tile tile) {
     return;
   }
   for (int64_t line = 0; line < tile.lines; ++line, values += tile.steps) {
-    T total = totals[line];
-    for (int64_t k = adds ? add_in_fours(values, tile.steps, total) : 0; k < tile.steps; ++k) {
-      values[k] = total = OnElements<Function>::apply(total, values[k]);
+    if constexpr (adds && std::same_as<T, double>) {
+      totals[line] = simd::add_up(values, tile.steps, totals[line]);
+    } else {
+      for (int64_t k = 0; k < tile.steps; ++k) {
+        values[k] = totals[line] = OnElements<Function>::apply(totals[line], values[k]);
+      }
     }
-    totals[line] = total;
   }
 }
 
@@ -191,6 +177,10 @@ class Scanner {
 
         const Block source = block_of(input);
         loader.produce(values.data(), &source, size);
+        if (source.is_dense(size, arrays_[input].width())) {
+          prefetch(source.data, size.count() * arrays_[input].width(),
+                   size.count() * arrays_[input].width());
+        }
         kernel_(tile);
         store(value_storer, output, Block::dense(values.data(), size, width));
         if (place_storer)

@@ -64,7 +64,9 @@ class LineSorter {
       : length_(length),
         wanted_(wanted),
         // Few entries of a long line are found by keeping only the best so far.
-        capacity_(wanted < length / 8 ? wanted + std::max(wanted, 2 * group) : length),
+        capacity_(wanted < length / 8 && length > simd::most_ranked
+                      ? wanted + std::max(wanted, 2 * group)
+                      : length),
         flip_(descending ? -1 : 0),
         entries_(std::make_unique_for_overwrite<Entry[]>(capacity_ + group)),
         maker_(keys, std::min(length, strip)) {}
@@ -76,6 +78,7 @@ class LineSorter {
       const int64_t count = std::min(strip, length_ - start);
       const Block elements{line + start * stride, 0, stride};
       maker_.produce(keys_.data(), &elements, {1, count});
+      if (length_ <= simd::most_ranked) return sort_short_line();
       for (int64_t done = 0; done < count; done += group) {
         offer(keys_.as<Key>() + done, std::min(group, count - done), start + done);
       }
@@ -86,6 +89,18 @@ class LineSorter {
 
  private:
   static constexpr int64_t group = 32;
+
+  /// Highway's sort asks the kernel for a seed each time, which takes longer than this.
+  const Entry* sort_short_line() {
+    Key* keys = keys_.as<Key>();
+    std::array<Key, simd::most_ranked> ranks;
+    for (int64_t k = 0, count = length_, flip = flip_; k < count; ++k) keys[k] ^= flip;
+    simd::rank(keys, length_, ranks.data());
+    Entry* entries = entries_.get();
+    for (int64_t k = 0, count = length_; k < count; ++k)
+      entries[ranks[k]] = Entries::make(keys[k], k);
+    return entries;
+  }
 
   void offer(const Key* __restrict keys, int64_t count, int64_t first) {
     if (held_ >= capacity_) prune();

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "backend/cpu/simd/kernel.h"
 #include "backend/cpu/simd/move.h"
 #include "core/arithmetic.h"
 
@@ -86,7 +87,9 @@ int64_t Tiling::strip_bytes(const Work& work, bool transposes) const {
   const bool needs_no_buffer =
       !work.needs_buffers && columns.whole.strides == work.widths &&
       columns.whole.extent * work.widest >= long_run_bytes &&
-      (work.only_moves || (rows.whole.extent == 1 && stores == Stores::cached));
+      (work.only_moves ||
+       (stores == Stores::cached &&
+        (rows.whole.extent == 1 || columns.whole.extent % simd::kernel_group == 0)));
   if (needs_no_buffer) return unbuffered_strip_bytes;
   const bool gathers = work.only_moves || transposes;
   return gathers && stores == Stores::streamed ? gathered_strip_bytes : usual_strip_bytes;

@@ -107,9 +107,15 @@ void log_sum_exp(Plan& plan, const Tensor& self, IntArray dim, bool keep_dim, co
 void softmax(Plan& plan, const Tensor& self, int64_t dim, const Tensor& out) {
   require_same_shape(out, self);
   require_castable(self.type, out);
-  const AxisSet axes = AxisSet().set(resolve_axis("dim", dim, self));
-  if (self.empty()) return;
+  const int axis = resolve_axis("dim", dim, self);
   const ElementType type = working_type(self.type);
+  // Short or scattered lines are better worked on side by side.
+  constexpr int64_t least_fused_length = 24;
+  const View lines = along(self, axis);
+  if (lines.strides.back() == 1 && lines.shape.back() >= least_fused_length) {
+    return plan.add(Softmax{type, lines, along(out, axis)});
+  }
+  const AxisSet axes = AxisSet().set(axis);
   const View peaks = peaks_of(plan, self, axes, type);
   const View totals = reduced(plan, Reduction::sum,
                               formula<function::ExpOfDifference>(type, {self, peaks}), axes, type);

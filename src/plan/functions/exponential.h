@@ -80,23 +80,33 @@ struct Erf {
 };
 
 struct Sigmoid {
-  template <Analytic T>
+  template <Float T>
   static T apply(T x) {
-    return T{1} / (T{1} + Exp::apply(-x));
+    return 1 / (1 + series::normal_exp(-x));
+  }
+
+  template <std::same_as<ComplexDouble> T>
+  static T apply(T x) {
+    return 1.0 / (1.0 + std::exp(-x));
   }
 };
 
 struct GatedBySigmoid {
   template <Float T>
   static T apply(T x, T gate) {
-    return x / (1 + series::exp(-gate));
+    return x / (1 + series::normal_exp(-gate));
   }
 };
 
 struct Silu {
-  template <Analytic T>
+  template <Float T>
   static T apply(T x) {
-    return x / (T{1} + Exp::apply(-x));
+    return GatedBySigmoid::apply(x, x);
+  }
+
+  template <std::same_as<ComplexDouble> T>
+  static T apply(T x) {
+    return x * Sigmoid::apply(x);
   }
 };
 

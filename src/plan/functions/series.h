@@ -16,7 +16,6 @@ template <Float T>
 struct Format {
   static constexpr bool single = sizeof(T) == 4;
   using Bits = std::conditional_t<single, uint32_t, uint64_t>;
-  using Exponent = std::make_signed_t<Bits>;
 
   static constexpr int fraction_bits = std::numeric_limits<T>::digits - 1;
   static constexpr int bias = std::numeric_limits<T>::max_exponent - 1;
@@ -29,9 +28,8 @@ struct Format {
   static constexpr T overflow = single ? 89 : 710;
   static constexpr T underflow = single ? -104 : -746;
 
-  static T power_of_two(Exponent n) {
-    return std::bit_cast<T>((static_cast<Bits>(n) + bias) << fraction_bits);
-  }
+  /// The power of two whose exponent field is the low bits of `biased`.
+  static T with_exponent(Bits biased) { return std::bit_cast<T>(biased << fraction_bits); }
 };
 
 /// The coefficients start with the constant one.
@@ -61,40 +59,52 @@ constexpr auto log_terms = [] {
   return terms;
 }();
 
-/// e^x as 2^exponent * (1 + rest). NaN stays in `rest`.
+/// e^x as 2^n * (1 + rest). NaN stays in `rest`.
 template <Float T>
 struct Exponential {
   using F = Format<T>;
 
-  Exponential(T x, T lowest) {
+  Exponential(T x, T lowest, T highest) {
     x = x < lowest ? lowest : x;
-    x = x > F::overflow ? F::overflow : x;
+    x = x > highest ? highest : x;
     // The last place of this is 1, so adding it rounds, and leaves the integer in the low bits.
-    constexpr T rounder = 3 * (typename F::Bits{1} << (F::fraction_bits - 1));
+    constexpr T rounder = 3 * (typename F::Bits{1} << (F::fraction_bits - 1)) + F::bias;
     const T shifted = x * std::numbers::log2e_v<T> + rounder;
     const T whole = shifted - rounder;
     const T small = x - whole * F::ln2_high - whole * F::ln2_low;
-    exponent = std::bit_cast<typename F::Bits>(shifted) - std::bit_cast<typename F::Bits>(rounder);
+    biased = std::bit_cast<typename F::Bits>(shifted);
     rest = small + small * small * polynomial(small, exp_terms<T>);
   }
 
-  typename F::Exponent exponent;
+  /// Its low bits are n as a float's exponent field holds it.
+  typename F::Bits biased;
   T rest;
 };
 
 template <Float T>
 inline T exp(T x) {
   using F = Format<T>;
-  const Exponential<T> e(x, F::underflow);
+  const Exponential<T> e(x, F::underflow, F::overflow);
   // In two steps, so that subnormals and infinity come out by themselves.
-  const auto half = e.exponent >> 1;
-  return (1 + e.rest) * F::power_of_two(half) * F::power_of_two(e.exponent - half);
+  const auto twice_biased = e.biased + F::bias;
+  const auto half = twice_biased >> 1;
+  return (1 + e.rest) * F::with_exponent(half) * F::with_exponent(twice_biased - half);
+}
+
+/// Quicker, for a result that is added to 1 or compared with it. It is 0 in place of a subnormal,
+/// and infinite a little early.
+template <Float T>
+inline T normal_exp(T x) {
+  using F = Format<T>;
+  const Exponential<T> e(x, -F::bias * std::numbers::ln2_v<T>,
+                         (F::bias + 1) * std::numbers::ln2_v<T>);
+  return (1 + e.rest) * F::with_exponent(e.biased);
 }
 
 template <Float T>
 inline T expm1(T x) {
-  const Exponential<T> e(x, -40);
-  const T half_scale = Format<T>::power_of_two(modular(e.exponent) - 1);
+  const Exponential<T> e(x, -40, Format<T>::overflow);
+  const T half_scale = Format<T>::with_exponent(e.biased - 1);
   const T result = 2 * (half_scale * e.rest + (half_scale - T{0.5}));
   return std::abs(x) < 0x1p-60F ? x : result;
 }
@@ -132,9 +142,10 @@ inline T log1p(T x) {
 
 template <Float T>
 inline T tanh(T x) {
-  const T magnitude = std::abs(x);
-  const T e = expm1(2 * (magnitude > 20 ? 20 : magnitude));
-  return std::copysign(e / (e + 2), x);
+  const Exponential<T> twice(2 * std::abs(x), 0, 40);
+  const T scale = Format<T>::with_exponent(twice.biased);
+  const T less_one = scale * twice.rest + (scale - 1);
+  return std::copysign(less_one / (less_one + 2), x);
 }
 
 /// The logarithm of erfc(t), for t >= 0, as accurately as erf needs it. The coefficients are a
@@ -152,7 +163,7 @@ inline double erf(double x) { return std::erf(x); }
 
 /// The standard normal distribution's share below x.
 inline float normal_share(float x) {
-  const float tail = 0.5F * exp(log_erfc(std::abs(x) * (std::numbers::sqrt2_v<float> / 2)));
+  const float tail = 0.5F * normal_exp(log_erfc(std::abs(x) * (std::numbers::sqrt2_v<float> / 2)));
   return x < 0 ? tail : 1 - tail;
 }
 

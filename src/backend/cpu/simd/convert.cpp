@@ -30,7 +30,7 @@ template <typename From>
 constexpr auto converters_from = tabulate_types([]<typename To>() -> Kernel {
   if constexpr (std::same_as<From, To>) {
     return nullptr;
-  } else if constexpr (HeldAsFloat<From> && HeldAsFloat<To>) {
+  } else if constexpr (FloatNumber<From> && FloatNumber<To>) {
     return convert_floats<From, To>;
   } else {
     return apply<CastTo<To>, From, To, 0>;

@@ -1,4 +1,4 @@
-// Floats and halves as vectors of floats. Highway includes this once for each target.
+// Each float type as vectors of FLOAT. Highway includes this once for each target.
 
 #if defined(FOOTHILL_SIMD_HALVES_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef FOOTHILL_SIMD_HALVES_INL_H
@@ -22,11 +22,16 @@ using Floats = hn::ScalableTag<float>;
 constexpr bool converts_float16 = HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2;
 
 /// `D` is only there to put off compiling the branches that are not taken.
-template <HeldAsFloat T, class D = Floats>
+template <FloatNumber T, class D = Floats>
 HWY_INLINE hn::Vec<D> load_floats(const std::byte* source) {
   const D d;
   if constexpr (std::same_as<T, float>) {
     return load(d, source);
+  } else if constexpr (std::same_as<T, double>) {
+    const hn::Repartition<double, D> doubles;
+    const hn::Half<D> half;
+    return hn::Combine(d, hn::DemoteTo(half, load(doubles, source + sizeof(hn::Vec<D>))),
+                       hn::DemoteTo(half, load(doubles, source)));
   } else if constexpr (std::same_as<T, BFloat16>) {
     const auto bits =
         hn::PromoteTo(hn::RebindToUnsigned<D>(), load(hn::Rebind<uint16_t, D>(), source));
@@ -44,26 +49,41 @@ HWY_INLINE hn::Vec<D> load_floats(const std::byte* source) {
 using FloatPair = std::array<hn::Vec<Floats>, 2>;
 constexpr int64_t pair_lanes = 2 * lanes<Floats>;
 
-template <HeldAsFloat T>
+template <FloatNumber T>
 HWY_INLINE FloatPair load_pair(const std::byte* source) {
   return {load_floats<T>(source), load_floats<T>(source + lanes<Floats> * sizeof(T))};
 }
 
-/// Rounds as `BFloat16::from` does, into the upper half of each lane.
-HWY_INLINE auto round_to_bfloat16(hn::Vec<Floats> value) {
+/// Rounds as `BFloat16::from` does, into the upper half of each lane. A NaN survives only if its
+/// lower half is zero.
+HWY_INLINE auto round_number_to_bfloat16(hn::Vec<Floats> value) {
   const hn::RebindToUnsigned<Floats> d;
   const auto bits = hn::BitCast(d, value);
-  const auto odd = hn::And(hn::ShiftRight<16>(bits), hn::Set(d, 1));
-  return hn::IfThenElse(hn::RebindMask(d, hn::Eq(value, value)),
-                        hn::Add(hn::Add(bits, hn::Set(d, 0x7fff)), odd), hn::Set(d, 0x7fc00000));
+  return hn::Add(hn::Add(bits, hn::Set(d, 0x7fff)),
+                 hn::And(hn::ShiftRight<16>(bits), hn::Set(d, 1)));
 }
 
-template <HeldAsFloat T, class D = Floats>
+HWY_INLINE auto round_to_bfloat16(hn::Vec<Floats> value) {
+  const hn::RebindToUnsigned<Floats> d;
+  return hn::IfThenElse(hn::RebindMask(d, hn::Eq(value, value)), round_number_to_bfloat16(value),
+                        hn::Set(d, 0x7fc00000));
+}
+
+template <FloatNumber T, class D = Floats>
 HWY_INLINE void store_pair(FloatPair pair, std::byte* target, Stores stores) {
   const hn::Repartition<uint16_t, D> halves;
   if constexpr (std::same_as<T, float>) {
     store_result(D(), pair[0], target, stores);
     store_result(D(), pair[1], target + sizeof pair[0], stores);
+  } else if constexpr (std::same_as<T, double>) {
+    const hn::Repartition<double, D> doubles;
+    const hn::Half<D> half;
+    for (const auto floats : pair) {
+      store_result(doubles, hn::PromoteTo(doubles, hn::LowerHalf(half, floats)), target, stores);
+      store_result(doubles, hn::PromoteTo(doubles, hn::UpperHalf(half, floats)),
+                   target + sizeof floats, stores);
+      target += 2 * sizeof floats;
+    }
   } else if constexpr (std::same_as<T, BFloat16>) {
     const auto low = hn::BitCast(halves, round_to_bfloat16(pair[0]));
     const auto high = hn::BitCast(halves, round_to_bfloat16(pair[1]));

@@ -20,16 +20,38 @@ HWY_INLINE hn::Vec<Floats> operate(hn::Vec<Floats> a, hn::Vec<Floats> b) {
   if constexpr (std::same_as<Function, function::Divide>) return hn::Div(a, b);
 }
 
+/// BF16 needs no shuffle if the even and the odd elements are worked on apart.
+template <typename Function>
+HWY_INLINE auto operate_on_bfloat16(const std::byte* left, const std::byte* right) {
+  const hn::RebindToUnsigned<Floats> d;
+  const auto upper = hn::Set(d, 0xffff0000U);
+  const auto rounded = [](auto a, auto b) HWY_ATTR {
+    return round_number_to_bfloat16(
+        operate<Function>(hn::BitCast(Floats(), a), hn::BitCast(Floats(), b)));
+  };
+  const auto a = load(d, left);
+  const auto b = load(d, right);
+  const auto even = rounded(hn::ShiftLeft<16>(a), hn::ShiftLeft<16>(b));
+  return hn::OrAnd(hn::ShiftRight<16>(even), rounded(hn::And(a, upper), hn::And(b, upper)), upper);
+}
+
 template <typename Function, typename Left, typename Right, typename Result>
 void operate_on_all(std::byte* results, const std::byte* const* arguments, int64_t count,
                     Stores stores) {
   const std::byte* left = arguments[0];
   const std::byte* right = arguments[1];
   for (int64_t first = 0; first < count; first += pair_lanes) {
-    const FloatPair a = load_pair<Left>(left + first * sizeof(Left));
-    const FloatPair b = load_pair<Right>(right + first * sizeof(Right));
-    store_pair<Result>({operate<Function>(a[0], b[0]), operate<Function>(a[1], b[1])},
-                       results + first * sizeof(Result), stores);
+    std::byte* target = results + first * sizeof(Result);
+    if constexpr (std::same_as<Left, BFloat16> && std::same_as<Right, BFloat16>) {
+      const auto pairs =
+          operate_on_bfloat16<Function>(left + first * sizeof(Left), right + first * sizeof(Right));
+      store_result(hn::RebindToUnsigned<Floats>(), pairs, target, stores);
+    } else {
+      const FloatPair a = load_pair<Left>(left + first * sizeof(Left));
+      const FloatPair b = load_pair<Right>(right + first * sizeof(Right));
+      store_pair<Result>({operate<Function>(a[0], b[0]), operate<Function>(a[1], b[1])}, target,
+                         stores);
+    }
   }
 }
 

@@ -27,6 +27,7 @@ HWY_FLATTEN void apply(std::byte* results, const std::byte* const* arguments, in
   constexpr int64_t length = cache_line / std::min(sizeof(T), sizeof(Result));
   const hn::ScalableTag<uint8_t> d;
   const std::array from{reinterpret_cast<const T*>(arguments[Argument])...};
+#pragma GCC unroll 2
   for (int64_t first = 0; first < count; first += length) {
     alignas(cache_line) std::array<Result, length> computed;
 #pragma GCC unroll 1  // Unrolled too early, the loop would not be vectorised.

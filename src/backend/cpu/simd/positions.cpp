@@ -47,20 +47,27 @@ struct Positions {
     constexpr int64_t piece = 512;
     for (int64_t row = 0; row < size.rows; ++row) {
       const auto* elements = reinterpret_cast<const T*>(matrix.at(row, 0));
+      alignas(cache_line) std::array<std::array<Key, piece>, 2> pieces;
+      Key* best_keys = pieces[0].data();
+      Key* keys = pieces[1].data();
       Best best{};
       for (int64_t start = 0; start < size.columns; start += piece) {
-        const int64_t end = std::min(start + piece, size.columns);
+        const int64_t length = std::min(piece, size.columns - start);
+        for (int64_t k = 0; k < length; ++k) keys[k] = key(elements[start + k]);
         Key highest = std::numeric_limits<Key>::min();
-        for (int64_t k = start; k < end; ++k) highest = std::max(highest, key(elements[k]));
-        offer(best, {start, highest}, start == 0);
+        for (int64_t k = 0; k < length; ++k) highest = keys[k] > highest ? keys[k] : highest;
+        if (start > 0 && highest <= best.key) continue;
+        best = {start, highest};
+        std::swap(keys, best_keys);
       }
-      const Key length = std::min(piece, size.columns - best.position);
-      const Key wanted = best.key;
-      Key place = piece;
-      for (Key k = 0; k < length; ++k) {
-        const Key found = key(elements[best.position + k]) == wanted ? k : piece;
-        place = found < place ? found : place;
-      }
+      // The first match is among the keys that were written.
+      const hn::ScalableTag<Key> d;
+      const auto matches = [&](int64_t k) HWY_ATTR {
+        return hn::Eq(hn::Load(d, best_keys + k), hn::Set(d, best.key));
+      };
+      int64_t place = 0;
+      while (hn::AllFalse(d, matches(place))) place += lanes<decltype(d)>;
+      place += hn::FindFirstTrue(d, matches(place));
       reinterpret_cast<Best*>(states)[row] = {first + best.position + place, best.key};
     }
   }

@@ -60,8 +60,8 @@ struct Totals {
   }
 };
 
-/// Adds eight vectors pairwise in their own precision, and those sums in DOUBLE. That is as fast as
-/// a plain sum, and its error does not grow with the length.
+/// Adds eight vectors at a time in their own precision, and those sums in DOUBLE. That is as fast
+/// as a plain sum, and its error does not grow with the length.
 template <typename T>
 struct FloatSums {
   using Doubles = hn::ScalableTag<double>;
@@ -108,19 +108,24 @@ struct FloatSums {
     for (int64_t row = 0; row < size.rows; ++row) {
       const std::byte* elements = matrix.at(row, 0);
       const int64_t whole = size.columns - size.columns % lanes<D>;
-      const int64_t grouped = size.columns - size.columns % (group * lanes<D>);
+
       auto totals = widen(hn::Zero(D()));
       const auto add = [&](hn::Vec<D> sums) HWY_ATTR {
         for (int k = 0; k < parts; ++k) totals[k] = hn::Add(totals[k], widen(sums)[k]);
       };
-      for (int64_t column = 0; column < grouped; column += group * lanes<D>) {
-        add(add_pairwise<group>(elements + column * width, lanes<D> * width));
+      auto even = odd_end<1>(elements, 0, whole, size.columns);
+      for (int64_t start = 0; start < whole; start += 2 * group * lanes<D>) {
+        const int64_t end = std::min(start + 2 * group * lanes<D>, whole);
+        auto odd = hn::Zero(D());
+        int64_t column = start;
+#pragma GCC unroll 1  // The hardware prefetches best for loads that go one after the other.
+        for (; column + lanes<D> < end; column += 2 * lanes<D>) {
+          even = hn::Add(even, add_pairwise<1>(elements + column * width, 0));
+          odd = hn::Add(odd, add_pairwise<1>(elements + (column + lanes<D>)*width, 0));
+        }
+        if (column < end) odd = hn::Add(odd, add_pairwise<1>(elements + column * width, 0));
+        add(hn::Add(std::exchange(even, hn::Zero(D())), odd));
       }
-      auto rest = odd_end<1>(elements, 0, whole, size.columns);
-      for (int64_t column = grouped; column < whole; column += lanes<D>) {
-        rest = hn::Add(rest, add_pairwise<1>(elements + column * width, 0));
-      }
-      add(rest);
       const auto both = parts == 1 ? totals[0] : hn::Add(totals[0], totals[parts - 1]);
       reinterpret_cast<double*>(states)[row] = hn::GetLane(hn::SumOfLanes(Doubles(), both));
     }

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "core/element_type.h"
+
+namespace foothill::cpu::simd {
+
+/// The k-th index chooses one of `count` places that are `stride` bytes apart, the first of which
+/// is at k * `advance`.
+struct Choices {
+  int64_t count;
+  int64_t stride;
+  int64_t advance;
+};
+
+/// For contiguous indices of one type.
+struct IndexKernels {
+  bool (*any_outside)(const std::byte* indices, int64_t count, int64_t lowest, int64_t highest);
+  /// A negative index counts from the end. Indices have been checked, but another stream could have
+  /// changed them since, so one that is out of range chooses the last place.
+  void (*find_offsets)(int64_t* offsets, const std::byte* indices, int64_t count, Choices choices);
+};
+
+/// For INT32 or INT64.
+IndexKernels index_kernels(ElementType type);
+
+}  // namespace foothill::cpu::simd
