@@ -2,7 +2,11 @@
 
 PREFIX ?= $(HOME)/.local/foothill
 PYTHON := build/python/bin/python
+PYTEST := OMP_NUM_THREADS=1 $(PYTHON) -m pytest -q -n auto --maxprocesses 4
 export PYTHONDONTWRITEBYTECODE := 1
+
+# The part of the conformance suite that is also run under the sanitizers.
+SANITIZED := test_cases and not Inplace and (int8 or int64 or float16 or float32 or complex64) or faults or decisions
 
 .PHONY: build demo test test-huge test-sanitizers bench install docs lint format clean
 .NOTPARALLEL:
@@ -18,17 +22,21 @@ demo: build
 test: build build/python/ready
 	cmake --build --preset release
 	ctest --preset release
-	$(PYTHON) -m pytest -q
+	$(PYTEST)
 
 test-huge: build build/python/ready
 	$(PYTHON) -m pytest -q -m huge
 
-test-sanitizers:
+# Python leaks by design, and was not built to load ASan first.
+test-sanitizers: build/python/ready
 	@tools/setup/system-packages.sh
 	for preset in asan tsan; do \
 	  cmake --preset $$preset --log-level=WARNING && cmake --build --preset $$preset && \
 	  ctest --preset $$preset || exit; \
 	done
+	FOOTHILL_HOME=$$PWD/build/asan ASAN_OPTIONS=detect_leaks=0 \
+	  LD_PRELOAD="$$(c++ -print-file-name=libasan.so) libstdc++.so.6" \
+	  $(PYTEST) tests/conformance -k '$(SANITIZED)'
 
 bench: build build/python/ready
 	cmake --build --preset release --target foothill_bench

@@ -35,6 +35,9 @@ set_property(SOURCE backend/cpu/simd/lines.cpp backend/cpu/simd/map_series.cpp A
 # These have plain loops that are worth vectorising for the oldest processor.
 set_source_files_properties(backend/cpu/generate.cpp backend/cpu/scan.cpp backend/cpu/sort.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
 
+# Eigen is slow to optimise, and slower still with sanitizers.
+set_source_files_properties(backend/cpu/factorise.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Sanitized>:-O0>)
+
 # The libraries that programs link have the vendor's names, and only entry points.
 function(vendor_library target)
   cmake_parse_arguments(PARSE_ARGV 1 library "" "" "SOURCES;NEEDS;ALIASES")

@@ -83,7 +83,7 @@ class Acl:
         self.runtime.aclGetRecentErrMsg.restype = c_char_p
         for kind in ("Tensor", "TensorList", "Scalar", "IntArray"):
             getattr(self.operators, f"aclCreate{kind}").restype = c_void_p
-        self.delete_array = ctypes.CDLL("libstdc++.so.6")._ZdaPv
+        self.delete_array = self.operators._ZdaPv
 
     def check(self, code: int) -> None:
         if code != 0:

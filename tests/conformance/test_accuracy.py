@@ -44,7 +44,7 @@ def test_variance_far_from_zero(acl):
     torch.testing.assert_close(ours.double(), x.double().var(), rtol=1e-6, atol=0)
 
 
-@pytest.mark.parametrize("name", ["Exp", "Expm1", "Log", "Log1p", "Tanh", "Erf"])
+@pytest.mark.parametrize("name", ["Exp", "Expm1", "Log", "Log1p", "Sinh", "Cosh", "Tanh", "Erf"])
 @pytest.mark.parametrize("dtype", [torch.float32, torch.float64], ids=str)
 def test_series_over_the_whole_range(acl, name, dtype):
     any_bits = torch.randint(256, (100_000 * dtype.itemsize,), dtype=torch.uint8).view(dtype)

@@ -34,7 +34,7 @@ def test_an_in_place_form_costs_one_word(tmp_path):
 
 
 def test_a_form_inherits_all_but_its_in_place_word(tmp_path):
-    form = '[Things]\nform_of = "Thing"\nparameters = "const aclScalar* self, int64_t dim, aclTensor* out"'
+    form = '[Things]\nform_of = "Thing"\nparameters = "const aclScalar* self, aclTensor* out"'
     defaults = '[defaults]\ntypes = "INT8"\nheader = "stuff"\n'
     _, base, scalar_form = load(tmp_path, f"{defaults}{ENTRY}in_place = true\n{form}")
     assert scalar_form.header == base.header == "aclnn_stuff.h"

@@ -166,7 +166,7 @@ class Reducer {
       kept_.piece = std::min({kept_.whole.extent, matrix_elements / least_rows, most_states});
       // Down a column, the lanes of a vector do not share the chain of additions.
       reduced_.piece = std::min(matrix_elements / kept_.piece,
-                                kernels_.takes_any_order ? longest : longest / 16);
+                                kernels_.takes_any_order ? longest : longest / 32);
     }
     cut(kept_loops_, {&kept_});
     cut(reduced_loops_, {&reduced_});

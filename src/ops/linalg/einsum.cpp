@@ -81,7 +81,7 @@ Term contract(Plan& plan, const Term& first, const Term& second, const Labels& k
   const Labels columns = those_of(b.labels, [&](char label) { return !has(a.labels, label); });
 
   const Labels labels = batch + rows + columns;
-  const Term product{
+  Term product{
       plan.temporary(type,
                      broadcast_shapes(a.arranged(labels).shape, b.arranged(labels).shape).value()),
       labels};

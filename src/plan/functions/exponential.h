@@ -60,6 +60,37 @@ struct Log1p {
   }
 };
 
+/// This and Cosh square a root of the exponential, which overflows before they do.
+struct Sinh {
+  template <Float T>
+  static T apply(T x) {
+    const T size = std::abs(x);
+    const T less_one = series::expm1(size > 20 ? size / 2 : size);
+    const T large = (less_one + 1) / 2 * (less_one + 1);
+    const T small = (less_one + less_one / (less_one + 1)) / 2;
+    return std::copysign(size > 20 ? large : small, x);
+  }
+
+  template <std::same_as<ComplexDouble> T>
+  static T apply(T x) {
+    return std::sinh(x);
+  }
+};
+
+struct Cosh {
+  template <Float T>
+  static T apply(T x) {
+    const T root = series::exp(std::abs(x) / 2);
+    const T half = root / 2 * root;
+    return half + T{0.25} / half;
+  }
+
+  template <std::same_as<ComplexDouble> T>
+  static T apply(T x) {
+    return std::cosh(x);
+  }
+};
+
 struct Tanh {
   template <Float T>
   static T apply(T x) {
@@ -214,8 +245,8 @@ struct ShiftedLog {
 };
 
 using ExponentialFunctions =
-    List<Exp, Expm1, Log, Log1p, Tanh, Erf, Sigmoid, GatedBySigmoid, Silu, Gelu, TanhGelu, Elu,
-         Softplus, Mish, LogSigmoid, Logit, XLogY, LogAddExp<false>, LogAddExp<true>,
+    List<Exp, Expm1, Log, Log1p, Sinh, Cosh, Tanh, Erf, Sigmoid, GatedBySigmoid, Silu, Gelu,
+         TanhGelu, Elu, Softplus, Mish, LogSigmoid, Logit, XLogY, LogAddExp<false>, LogAddExp<true>,
          ExpOfDifference, NormalisedExp, ShiftedLog>;
 
 }  // namespace foothill::function

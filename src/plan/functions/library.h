@@ -51,20 +51,6 @@ struct Atan {
   }
 };
 
-struct Sinh {
-  template <Analytic T>
-  static T apply(T x) {
-    return std::sinh(x);
-  }
-};
-
-struct Cosh {
-  template <Analytic T>
-  static T apply(T x) {
-    return std::cosh(x);
-  }
-};
-
 struct Asinh {
   template <Analytic T>
   static T apply(T x) {
@@ -233,7 +219,7 @@ struct Erfinv {
 };
 
 using LibraryFunctions =
-    List<Sin, Cos, Tan, Asin, Acos, Atan, Sinh, Cosh, Asinh, Acosh, Atanh, Log10, Log2, Exp2, Atan2,
-         Erfc, Power, Angle, Polar, Sinc, Lgamma, Digamma, Erfinv>;
+    List<Sin, Cos, Tan, Asin, Acos, Atan, Asinh, Acosh, Atanh, Log10, Log2, Exp2, Atan2, Erfc,
+         Power, Angle, Polar, Sinc, Lgamma, Digamma, Erfinv>;
 
 }  // namespace foothill::function

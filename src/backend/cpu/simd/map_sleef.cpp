@@ -33,8 +33,7 @@ Kernel find_sleef_kernel(FunctionId, ElementType) { return nullptr; }
 #else
 
 // Ours, SLEEF's name, its bound on the error in tenths of the last place, and the arity. The wider
-// bound is for where it is twice as fast. The hyperbolic functions are left out, as they overflow
-// too early.
+// bound is for where it is twice as fast. Its asinh and acosh overflow too early to be used.
 #define FOOTHILL_SLEEF_FUNCTIONS(X) \
   X(Sin, sin, u35, 1)               \
   X(Cos, cos, u35, 1)               \
@@ -50,6 +49,7 @@ Kernel find_sleef_kernel(FunctionId, ElementType) { return nullptr; }
   X(Atan2, atan2, u10, 2)           \
   X(Power, pow, u10, 2)
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names and types.
 #define FOOTHILL_ARGUMENTS_1(T) decltype(hn::Vec<hn::ScalableTag<T>>::raw)
 #define FOOTHILL_ARGUMENTS_2(T) FOOTHILL_ARGUMENTS_1(T), FOOTHILL_ARGUMENTS_1(T)
 #define FOOTHILL_DECLARE(ours, name, ulp, arity)                          \
@@ -87,6 +87,7 @@ struct Forms {
   Forms{function_id<function::ours>,                                         \
         call_for_each_vector<float, FOOTHILL_SLEEF_FLOAT(name, ulp), arity>, \
         call_for_each_vector<double, FOOTHILL_SLEEF_DOUBLE(name, ulp), arity>},
+// NOLINTEND(bugprone-macro-parentheses)
 constexpr std::array functions{FOOTHILL_SLEEF_FUNCTIONS(FOOTHILL_FORMS)};
 
 }  // namespace
