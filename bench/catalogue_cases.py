@@ -23,7 +23,7 @@ from .catalogue import (
 )
 from .workloads import Builder
 
-# With its output, this fits the two cores' second-level caches.
+# A few of these fit the caches with room to spare.
 CACHED = (384, 512)
 
 CASES: dict[str, Builder] = {

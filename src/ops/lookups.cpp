@@ -1,5 +1,6 @@
 #include "ops/lookups.h"
 
+#include "core/arithmetic.h"
 #include "ops/requirements.h"
 #include "ops/temporaries.h"
 
@@ -54,6 +55,33 @@ void gather_into(Plan& plan, const Lookup& source, const Tensor& out) {
   const View results = staging(plan, source.table.type, out);
   plan.add(Gather{source, results});
   plan.copy(results, out);
+}
+
+void scatter_into(Plan& plan, Combine combine, const View& updates, const Lookup& target) {
+  const bool accumulates = combine == Combine::add || combine == Combine::multiply;
+  const ElementType type = accumulates ? working_type(target.table.type) : target.table.type;
+  const View values = converted(plan, updates, type);
+  if (type == target.table.type) return plan.add(Scatter{combine, values, target});
+
+  const auto carry = [&](const Lookup& from, const Lookup& to) {
+    if (from.table.count() <= updates.count()) return plan.copy(from.table, to.table);
+    const View touched = plan.temporary(from.table.type, updates.shape);
+    plan.add(Gather{from, touched});
+    plan.add(Scatter{Combine::replace, converted(plan, touched, to.table.type), to});
+  };
+  const Lookup wide{plan.temporary(type, target.table.shape), target.axes, target.index};
+  carry(target, wide);
+  plan.add(Scatter{combine, values, wide});
+  carry(wide, target);
+}
+
+View marks_reached(Plan& plan, const View& marks, int64_t total) {
+  const View steps = filled(plan, Scalar::of(0), ElementType::int64, {checked_add(total, 1)});
+  plan.add(Scatter{Combine::add, repeated(plan, Scalar::of(1), steps.type, marks.shape),
+                   slices_along(steps, 0, marks)});
+  const View counts = plan.temporary(steps.type, {total});
+  plan.add(Scan{Reduction::sum, steps.slice(0, 0, total), counts});
+  return counts;
 }
 
 View count_below(Plan& plan, const View& sorted, const View& values, bool or_equal) {

@@ -29,6 +29,12 @@ void check_index(Plan& plan, const Tensor& index, int64_t choices,
 /// Checks the shape and type of `out`.
 void gather_into(Plan& plan, const Lookup& source, const Tensor& out);
 
+/// Converts the updates to the table's type. Sums and products of halves are rounded only once.
+void scatter_into(Plan& plan, Combine combine, const View& updates, const Lookup& target);
+
+/// For each number below `total`, how many of the `marks` are not above it. They are 0 to `total`.
+View marks_reached(Plan& plan, const View& marks, int64_t total);
+
 /// For each value, the number of entries of `sorted` below it, as a Search step finds it.
 View count_below(Plan& plan, const View& sorted, const View& values, bool or_equal);
 

@@ -1,6 +1,7 @@
 #include "ops/requirements.h"
 
 #include <algorithm>
+#include <cmath>
 
 namespace foothill::ops {
 
@@ -57,6 +58,12 @@ void require_between(std::string_view name, int64_t value, int64_t lowest, int64
 
 void require_at_least(std::string_view name, int64_t value, int64_t lowest) {
   require(value >= lowest, "`{}` is {}; expected at least {}", name, value, lowest);
+}
+
+void require_in_range(std::string_view name, const Scalar& value, ElementType type) {
+  if (category_of(type) != Category::integer) return;
+  require(value.to(type).as<double>() == std::trunc(value.as<double>()),
+          "`{}` is {}; expected a number that {} can hold", name, value.as<double>(), type);
 }
 
 int resolve_axis(std::string_view name, int64_t axis, const Tensor& tensor) {

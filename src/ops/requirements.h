@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "core/error.h"
+#include "core/scalar.h"
 #include "core/view.h"
 
 namespace foothill::ops {
@@ -29,6 +30,9 @@ std::optional<Shape> broadcast_shapes(const Shape& a, const Shape& b);
 
 void require_between(std::string_view name, int64_t value, int64_t lowest, int64_t highest);
 void require_at_least(std::string_view name, int64_t value, int64_t lowest);
+
+/// For a bound or an exponent, which would mean something else once it had wrapped round.
+void require_in_range(std::string_view name, const Scalar& value, ElementType type);
 
 /// Resolves an axis that may count from the end. A rank-0 tensor is taken to have one axis.
 int resolve_axis(std::string_view name, int64_t axis, const Tensor& tensor);

@@ -4,6 +4,13 @@
 
 namespace foothill::ops {
 
+namespace {
+
+/// Such a form passes one argument as both.
+bool is_in_place(const Tensor& self, const Tensor& out) { return self.name == out.name; }
+
+}  // namespace
+
 View converted(Plan& plan, const View& view, ElementType type) {
   if (view.type == type) return view;
   return dense_copy(plan, view.distinct(), type).broadcast(view.shape);
@@ -30,8 +37,7 @@ View staging(Plan& plan, ElementType type, const Tensor& out) {
 View staging_copy(Plan& plan, const Tensor& self, const Tensor& out) {
   require_same_shape(out, self);
   const View staged = staging(plan, self.type, out);
-  // An in-place form passes one argument as both.
-  if (self.name != out.name) plan.copy(self, staged);
+  if (!is_in_place(self, out)) plan.copy(self, staged);
   return staged;
 }
 

@@ -17,6 +17,9 @@ constexpr std::optional<ElementType> result_of(std::index_sequence<Argument...>)
   }
 }
 
+template <typename Function>
+concept RoundsOperands = Function::rounds_operands;
+
 struct Signature {
   std::array<std::optional<ElementType>, element_type_count> results;
   bool rounds_operands;
@@ -28,10 +31,8 @@ constexpr Signature signature_of() {
     return result_of<Function, T>(std::make_index_sequence<arity_of<Function, T>()>());
   });
   const bool is_predicate = results[index_of(ElementType::float32)] == ElementType::boolean;
-  return {results, is_predicate || requires {Function::rounds_operands;
+  return {results, is_predicate || RoundsOperands<Function>};
 }
-};  // namespace
-}  // namespace foothill
 
 constexpr auto signatures =
     Functions::tabulate<Signature>([]<typename Function>() { return signature_of<Function>(); });

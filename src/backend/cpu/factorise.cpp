@@ -20,19 +20,23 @@ class Batch {
     const Matrix input = matrix(step_.input, index);
     const auto output = [&](int k) { return matrix(step_.outputs[k], index); };
     if (step_.kind == Factorise::Kind::qr) {
-      const Eigen::HouseholderQR<Matrix> qr(input);
+      // Squares of the elements must neither overflow nor vanish. A power of two rounds nothing.
+      const double largest = input.cwiseAbs().maxCoeff();
+      const double scale = std::isnormal(largest) ? std::ldexp(1.0, std::ilogb(largest)) : 1;
+      const Eigen::HouseholderQR<Matrix> qr(Matrix(input * (1 / scale)));
       Matrix q = Matrix::Identity(output(0).rows(), output(0).cols());
       if (q.size() > 0) q.applyOnTheLeft(qr.householderQ());
       output(0) = q;
       output(1) = qr.matrixQR().topRows(output(1).rows()).template triangularView<Eigen::Upper>();
+      output(1) *= scale;
       return true;
     }
 
     const Eigen::PartialPivLU<Matrix> lu(input);
-    T sign = static_cast<double>(lu.permutationP().determinant());
+    const T sign = lu.matrixLU().diagonal().array().sign().prod() *
+                   static_cast<double>(lu.permutationP().determinant());
     double log_size = 0;
     for (const T pivot : lu.matrixLU().diagonal()) {
-      sign *= pivot == T{} ? T{} : pivot / std::abs(pivot);
       log_size += std::log(std::abs(pivot));
     }
     if (step_.kind == Factorise::Kind::determinant) {

@@ -52,10 +52,11 @@ void scatter_strip(LookupStrip strip) {
 
 /// The vector kernel that combines two rows, if there is one.
 Routine row_routine(Combine combine, ElementType type) {
-  constexpr std::array functions{function_id<function::Add>, function_id<function::Multiply>,
-                                 function_id<function::Maximum>, function_id<function::Minimum>};
   if (combine == Combine::replace) return {};
-  const FunctionId function = functions[static_cast<int>(combine) - 1];
+  FunctionId function = function_id<function::Add>;
+  if (combine == Combine::multiply) function = function_id<function::Multiply>;
+  if (combine == Combine::maximum) function = function_id<function::Maximum>;
+  if (combine == Combine::minimum) function = function_id<function::Minimum>;
   const auto width = static_cast<uint8_t>(size_of(type));
   return {is_half(type) ? simd::half_kernel(function, type, type, type)
                         : simd::exact_kernel(function, type),

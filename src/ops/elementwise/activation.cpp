@@ -21,11 +21,15 @@ void prelu(Plan& plan, const Tensor& self, const Tensor& weight, const Tensor& o
 
 void threshold(Plan& plan, const Tensor& self, const Scalar& threshold, const Scalar& value,
                const Tensor& out) {
+  require_in_range("threshold", threshold, self.type);
+  require_in_range("value", value, self.type);
   pointwise<function::Threshold>(plan, self.type, {self, threshold, value}, out);
 }
 
 void hardtanh(Plan& plan, const Tensor& self, const Scalar& min_val, const Scalar& max_val,
               const Tensor& out) {
+  require_in_range("minVal", min_val, self.type);
+  require_in_range("maxVal", max_val, self.type);
   pointwise<function::Clamp>(plan, self.type, {self, min_val, max_val}, out);
 }
 

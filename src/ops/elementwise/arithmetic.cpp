@@ -97,6 +97,7 @@ void pow_tensor_scalar(Plan& plan, const Tensor& self, const Scalar& exponent, c
   require(!is_integral(type) || exponent.as<double>() >= 0,
           "`exponent` is {}; expected no negative integer, as `self` is {}", exponent.as<int64_t>(),
           self.type);
+  require_in_range("exponent", exponent, type);
 
   constexpr std::array<std::pair<double, FunctionId>, 5> shortcuts{
       {{2, function_id<function::Square>},

@@ -18,12 +18,18 @@ void on_floats(Plan& plan, const Tensor& self, Operands operands, const Tensor& 
   plan.copy(self, out);
 }
 
+void require_bound(std::string_view name, const Operand& bound, ElementType type) {
+  if (bound.view() == nullptr) require_in_range(name, bound.scalar(), type);
+}
+
 template <typename Bound>
 void clamp_between(Plan& plan, const Tensor& self, const std::optional<Bound>& min,
                    const std::optional<Bound>& max, const Tensor& out) {
   require(min || max, "`min` and `max` are both null; expected at least one");
-  if (!max) return pointwise<function::Maximum>(plan, {self, *min}, out);
-  if (!min) return pointwise<function::Minimum>(plan, {self, *max}, out);
+  if (!max) return clamp_min(plan, self, *min, out);
+  if (!min) return clamp_max(plan, self, *max, out);
+  require_bound("min", *min, common_type({self, *min, *max}));
+  require_bound("max", *max, common_type({self, *min, *max}));
   pointwise<function::Clamp>(plan, {self, *min, *max}, out);
 }
 
@@ -45,6 +51,16 @@ void clamp(Plan& plan, const Tensor& self, const std::optional<Scalar>& min,
 void clamp(Plan& plan, const Tensor& self, const std::optional<Tensor>& min,
            const std::optional<Tensor>& max, const Tensor& out) {
   clamp_between(plan, self, min, max, out);
+}
+
+void clamp_min(Plan& plan, const Tensor& self, const Operand& min, const Tensor& out) {
+  require_bound("min", min, common_type({self, min}));
+  pointwise<function::Maximum>(plan, {self, min}, out);
+}
+
+void clamp_max(Plan& plan, const Tensor& self, const Operand& max, const Tensor& out) {
+  require_bound("max", max, common_type({self, max}));
+  pointwise<function::Minimum>(plan, {self, max}, out);
 }
 
 void is_close(Plan& plan, const Tensor& self, const Tensor& other, double rtol, double atol,

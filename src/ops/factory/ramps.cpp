@@ -20,30 +20,33 @@ T length_in(const Scalar& start, const Scalar& end, const Scalar& step, bool wit
   return with_end ? std::floor(steps) + 1 : std::ceil(steps);
 }
 
+double whole_length(int64_t start, int64_t end, int64_t step, bool with_end) {
+  const __int128_t span = __int128_t{end} - start;
+  return static_cast<double>(span / step + (with_end || span % step != 0 ? 1 : 0));
+}
+
 void count_up(Plan& plan, const Scalar& start, const Scalar& end, const Scalar& step, bool with_end,
               const Tensor& out) {
-  const auto from = start.as<double>();
-  const auto to = end.as<double>();
-  const auto stride = step.as<double>();
-  require(std::isfinite(from) && std::isfinite(to) &&
-              (stride > 0 ? from <= to : stride < 0 && from >= to),
-          "a `step` of {} does not lead from {} to {}", stride, from, to);
-
   const bool whole =
       is_integral(start.type()) && is_integral(end.type()) && is_integral(step.type());
-  const auto count = static_cast<double>(out.count());
-  auto length = length_in<double>(start, end, step, with_end);
-  if (whole) {
-    const __int128_t span = __int128_t{end.as<int64_t>()} - start.as<int64_t>();
-    const __int128_t steps = span / step.as<int64_t>();
-    length = static_cast<double>(with_end || span % step.as<int64_t>() != 0 ? steps + 1 : steps);
-  }
-  // Callers work the length out in either precision, and rounding can change it by one.
-  require(count == length || (!whole && count == length_in<float>(start, end, step, with_end)),
-          "`out` is {}; expected {} elements", out.shape, length);
+  const ElementType type = is_integral(out.type) ? ElementType::int64 : ElementType::float64;
+  const auto from = start.as<double>();
+  const auto to = end.as<double>();
+  const auto stride = step.to(type).as<double>();
+  require(std::isfinite(from) && std::isfinite(to) &&
+              (stride > 0 ? from <= to : stride < 0 && from >= to),
+          "a `step` of {} does not lead from {} to {} in {}", step.as<double>(), from, to,
+          out.type);
 
-  const ElementType type =
-      whole && is_integral(out.type) ? ElementType::int64 : ElementType::float64;
+  const double length =
+      whole || is_integral(type)
+          ? whole_length(start.as<int64_t>(), end.as<int64_t>(), step.as<int64_t>(), with_end)
+          : length_in<double>(start, end, step, with_end);
+  // Callers work the length out in various types, and rounding can change it.
+  const auto count = static_cast<double>(out.count());
+  require(count == length || (!whole && (count == length_in<float>(start, end, step, with_end) ||
+                                         count == length_in<double>(start, end, step, with_end))),
+          "`out` is {}; expected {} elements", out.shape, length);
   add_ramp(plan, start.to(type), step.to(type), 0, out);
 }
 

@@ -10,6 +10,25 @@
 namespace foothill::ops {
 namespace {
 
+bool can_index(ElementType type) {
+  return type == ElementType::int32 || type == ElementType::int64 || type == ElementType::boolean;
+}
+
+/// Clients skip an axis with a tensor of shape [0], whose type is that of `self`.
+bool may_skip(const Tensor& index) { return index.shape == Shape{0}; }
+
+/// Whether some member is a real index with no elements. One that looks like a skip is real if it
+/// is the last, or if it has a type of its own and all the others broadcast with it.
+bool chooses_nothing(const Tensor& self, TensorList indices) {
+  const bool broadcasts =
+      std::ranges::all_of(indices, [](const Tensor& index) { return index.count() <= 1; });
+  return std::ranges::any_of(indices, [&](const Tensor& index) {
+    return index.empty() && can_index(index.type) &&
+           (!may_skip(index) || &index == &indices.back() ||
+            (index.type != self.type && broadcasts));
+  });
+}
+
 /// Indexing by several tensors at once. They are broadcast together, and their shape takes the
 /// place of the axes that they index or, if those are not neighbours, comes first.
 class AdvancedIndex {
@@ -19,10 +38,10 @@ class AdvancedIndex {
     for (size_t member = 0; member < indices.size(); ++member) {
       const Tensor& index = indices[member];
       const bool is_mask = index.type == ElementType::boolean;
-      const int width = is_mask && !skips(index, indices) ? index.rank() : 1;
+      const int width = is_mask && !may_skip(index) ? index.rank() : 1;
       require(axis + width <= self.rank(), "`indices` names more than the {} axes of `{}`",
               self.rank(), self.name);
-      if (!skips(index, indices)) add(index, member, axis, width);
+      if (!may_skip(index)) add(index, member, axis, width);
       axis += width;
     }
     require(!parts_.empty(), "`indices` has no tensor; expected at least one");
@@ -79,20 +98,6 @@ class AdvancedIndex {
     bool is_mask() const { return index.type == ElementType::boolean; }
   };
 
-  static bool can_index(ElementType type) {
-    return type == ElementType::int32 || type == ElementType::int64 || type == ElementType::boolean;
-  }
-
-  /// Clients skip an axis with a tensor of shape [0], whose type is that of `self`. A real index
-  /// can have that shape too, but then the last one is empty as well, or all the others broadcast.
-  bool skips(const Tensor& index, TensorList indices) const {
-    if (index.shape != Shape{0}) return false;
-    if (!can_index(index.type)) return true;
-    const bool ends_empty = indices.back().empty() && can_index(indices.back().type);
-    const auto broadcasts = [](const Tensor& other) { return other.count() <= 1; };
-    return !ends_empty && (index.type == self_.type || !std::ranges::all_of(indices, broadcasts));
-  }
-
   void add(const Tensor& index, size_t member, int axis, int width) {
     require(can_index(index.type), "member {} of `indices` is {}; expected INT32, INT64 or BOOL",
             member, index.type);
@@ -144,16 +149,17 @@ int64_t extent_from_end(const Tensor& tensor, int axes_after) {
 }  // namespace
 
 void index(Plan& plan, const Tensor& self, TensorList indices, const Tensor& out) {
+  // The result settles whether an empty member skips its axis or chooses nothing.
+  if (out.empty() && std::ranges::any_of(indices, &View::empty)) return;
   const AdvancedIndex index(self, indices);
-  const Lookup source = index.lookup(plan, extent_from_end(out, index.axes_after_count()));
-  // With no elements, a skipped axis cannot be told from an empty index.
-  if (!out.empty() || !source.index.empty()) gather_into(plan, source, out);
+  gather_into(plan, index.lookup(plan, extent_from_end(out, index.axes_after_count())), out);
 }
 
 void index_put_impl(Plan& plan, const Tensor& self, TensorList indices, const Tensor& values,
                     bool accumulate, bool /*unsafe*/) {
   require(can_cast(values.type, self.type),
           "`values` is {}, which `selfRef` cannot hold, as it is {}", values.type, self.type);
+  if (chooses_nothing(self, indices)) return;
   const AdvancedIndex index(self, indices);
   const int64_t count = extent_from_end(values, index.axes_after_count());
   const View updates = converted(plan, values, self.type);
@@ -173,8 +179,8 @@ void index_put_impl(Plan& plan, const Tensor& self, TensorList indices, const Te
   const Lookup target = index.lookup(plan, count);
   if (target.index.empty()) return;
   require_broadcastable(values, target.index.shape, "the indexed part");
-  plan.add(Scatter{accumulate ? Combine::add : Combine::replace,
-                   updates.broadcast(target.index.shape), target});
+  scatter_into(plan, accumulate ? Combine::add : Combine::replace,
+               updates.broadcast(target.index.shape), target);
 }
 
 }  // namespace foothill::ops

@@ -1,3 +1,6 @@
+#include <algorithm>
+
+#include "core/arithmetic.h"
 #include "ops/formulas.h"
 #include "ops/index/planners.h"
 #include "ops/lookups.h"
@@ -23,23 +26,64 @@ View bags_of(Plan& plan, const Tensor& indices, const Tensor& offsets) {
         plan, int64, {starts.slice(0, 1, count - 1), starts.slice(0, 0, count - 1)});
     plan.add(Check{lengths, 0, indices.shape[0], "the step in `offsets`"});
   }
-  const View bags = count_below(plan, starts, counting(plan, indices.shape[0]), true);
+  const View bags = marks_reached(plan, starts, indices.shape[0]);
   if (count > 0) map<function::Subtract>(plan, int64, {bags, Scalar::of(1)}, bags);
   return bags;
 }
 
+/// The rows that the indices choose. There can be far more of them than the table has, so they are
+/// fetched a piece at a time.
+class ChosenRows {
+ public:
+  ChosenRows(Plan& plan, const View& weight, const View& indices)
+      : plan_(plan), weight_(weight), indices_(indices) {
+    const int64_t piece = std::max(mebibyte / std::max<int64_t>(weight.shape[1], 1),
+                                   indices.count() / most_pieces + 1);
+    stored_ = plan.temporary(weight.type, {std::min(piece, indices.count()), weight.shape[1]});
+    rows_ = is_half(weight.type) ? room(float32) : stored_;
+  }
+
+  /// A temporary that holds one piece.
+  View room(ElementType type) const { return plan_.temporary(type, stored_.shape); }
+
+  void for_each_piece(FunctionRef<void(const View& rows, int64_t first, int64_t count)> use) const {
+    for (int64_t first = 0; first < indices_.count(); first += stored_.shape[0]) {
+      const int64_t count = std::min(stored_.shape[0], indices_.count() - first);
+      plan_.add(Gather{slices_along(weight_, 0, indices_.slice(0, first, count)),
+                       stored_.slice(0, 0, count)});
+      plan_.copy(stored_.slice(0, 0, count), rows_.slice(0, 0, count));
+      use(rows_.slice(0, 0, count), first, count);
+    }
+  }
+
+ private:
+  static constexpr int64_t most_pieces = 256;
+
+  Plan& plan_;
+  View weight_;
+  View indices_;
+  View stored_;
+  View rows_;
+};
+
 /// For each bag and column, the first of its indices whose row has the maximum. It is 0 if none
 /// has.
-void find_maxima(Plan& plan, const View& rows, const View& totals, const View& bags,
+void find_maxima(Plan& plan, const ChosenRows& chosen, const View& totals, const View& bags,
                  const Tensor& indices, const Tensor& max_indices) {
   const int64_t count = indices.shape[0];
-  const View best = plan.temporary(totals.type, rows.shape);
-  plan.add(Gather{slices_along(totals, 0, bags), best});
-  const View candidates = plan.temporary(int64, rows.shape);
-  select(plan, mapped<function::Equal>(plan, rows.type, {rows, best}),
-         counting(plan, count).with_unit_axis(1), Scalar::of(count), candidates);
+  const View places = counting(plan, count).with_unit_axis(1);
   const View first = filled(plan, Scalar::of(count), int64, totals.shape);
-  plan.add(Scatter{Combine::minimum, candidates, slices_along(first, 0, bags)});
+  const std::array rooms{chosen.room(totals.type), chosen.room(boolean), chosen.room(int64)};
+  chosen.for_each_piece([&](const View& rows, int64_t start, int64_t length) {
+    const View best = rooms[0].slice(0, 0, length);
+    const View is_best = rooms[1].slice(0, 0, length);
+    const View candidates = rooms[2].slice(0, 0, length);
+    plan.add(Gather{slices_along(totals, 0, bags.slice(0, start, length)), best});
+    map<function::Equal>(plan, rows.type, {rows, best}, is_best);
+    select(plan, is_best, places.slice(0, start, length), Scalar::of(count), candidates);
+    plan.add(Scatter{Combine::minimum, candidates,
+                     slices_along(first, 0, bags.slice(0, start, length))});
+  });
 
   const View padded = filled(plan, Scalar::of(0), int64, {count + 1});
   plan.copy(indices, padded.slice(0, 0, count));
@@ -77,25 +121,29 @@ void embedding_bag(Plan& plan, const Tensor& weight, const Tensor& indices, cons
                    slices_along(sizes, 0, bags)});
 
   const ElementType type = working_type(weight.type);
-  View rows = plan.temporary(weight.type, {indices.shape[0], weight.shape[1]});
-  plan.add(Gather{slices_along(weight, 0, indices), rows});
-  rows = converted(plan, rows, type);
   if (per_sample_weights) {
     require(mode == sum, "`perSampleWeights` is given with `mode` {}; expected 0, the sum", mode);
     require_same_shape(*per_sample_weights, indices);
-    map<function::Multiply>(plan, type, {rows, per_sample_weights->with_unit_axis(1)}, rows);
   }
-  const View totals = filled(plan, Scalar::of(0), type, {bag_count + 1, weight.shape[1]});
-  if (mode == maximum) plan.add(Scatter{Combine::replace, rows, slices_along(totals, 0, bags)});
-  plan.add(Scatter{mode == maximum ? Combine::maximum : Combine::add, rows,
-                   slices_along(totals, 0, bags)});
+  const Scalar start = Scalar::of(mode == maximum ? -function::infinity<double> : 0);
+  const View totals = filled(plan, start, type, {bag_count + 1, weight.shape[1]});
+  const ChosenRows chosen(plan, weight, indices);
+  chosen.for_each_piece([&](const View& rows, int64_t first, int64_t count) {
+    if (per_sample_weights) {
+      const View factors = per_sample_weights->slice(0, first, count).with_unit_axis(1);
+      map<function::Multiply>(plan, type, {rows, factors}, rows);
+    }
+    plan.add(Scatter{mode == maximum ? Combine::maximum : Combine::add, rows,
+                     slices_along(totals, 0, bags.slice(0, first, count))});
+  });
   if (mode == mean) {
     const View divisors = mapped<function::Maximum>(plan, int64, {sizes, Scalar::of(1)});
     map<function::Divide>(plan, type, {totals, divisors.with_unit_axis(1)}, totals);
   }
 
   if (mode == maximum) {
-    find_maxima(plan, rows, totals, bags, indices, max_indices);
+    select(plan, converted(plan, sizes, boolean).with_unit_axis(1), totals, Scalar::of(0), totals);
+    find_maxima(plan, chosen, totals, bags, indices, max_indices);
   } else {
     plan.fill(Scalar::of(0), max_indices);
   }
@@ -109,7 +157,14 @@ void embedding_renorm(Plan& plan, const Tensor& self, const Tensor& indices, dou
                       double norm_type) {
   require_rank(self, 2, 2);
   check_index(plan, indices, self.shape[0], Negatives::count_from_end);
-  const Lookup places = slices_along(self, 0, flattened(plan, indices));
+  View listed = flattened(plan, indices);
+  if (listed.count() > self.shape[0]) {
+    // Each row is listed once. Any that is not wanted gives its place to one that is.
+    const View distinct = dense_copy(plan, listed.at(0, 0).broadcast({self.shape[0]}), listed.type);
+    plan.add(Scatter{Combine::replace, listed, slices_along(distinct, 0, listed)});
+    listed = distinct;
+  }
+  const Lookup places = slices_along(self, 0, listed);
   const View rows = plan.temporary(self.type, places.index.shape);
   plan.add(Gather{places, rows});
 

@@ -42,7 +42,8 @@ void embedding(Plan& plan, const Tensor& weight, const Tensor& indices, const Te
 
 void take(Plan& plan, const Tensor& self, const Tensor& index, const Tensor& out) {
   check_index(plan, index, self.count(), Negatives::count_from_end);
-  gather_into(plan, elements_of(self, index), out);
+  const bool fits = self.rank() + index.rank() <= max_axes;
+  gather_into(plan, elements_of(fits ? View(self) : flattened(plan, self), index), out);
 }
 
 void nonzero(Plan& plan, const Tensor& self, const Tensor& out) {

@@ -52,6 +52,7 @@ void one_hot(Plan& plan, const Tensor& self, int num_classes, const Tensor& on_v
     require_castable(value.type, out);
   }
 
+  if (out.empty()) return;
   View classes = counting(plan, num_classes);
   while (classes.rank() < out.rank() - place) classes = classes.with_unit_axis(1);
   const View is_on =

@@ -9,7 +9,8 @@
 namespace foothill::ops {
 namespace {
 
-constexpr int64_t mean_reduction = 5;
+/// The API's numbers are those of `Combine`, and then this.
+constexpr int64_t mean_reduction = static_cast<int64_t>(Combine::minimum) + 1;
 
 /// The part of `src` that lies under the index, or a scalar at each place, as `type`.
 View updates_for(Plan& plan, const Operand& src, const Tensor& index, ElementType type) {
@@ -36,9 +37,12 @@ void scatter_elements(Plan& plan, const Tensor& self, int64_t dim, const Tensor&
   require_index_within(index, self, axis);
   check_index(plan, index, lifted(self).shape[axis]);
   const View updates = updates_for(plan, src, index, self.type);
-  const View results = staging_copy(plan, self, out);
+  const View staged = staging_copy(plan, self, out);
+  // The sum of some halves can overflow where their mean does not.
+  const View results =
+      reduction == mean_reduction ? converted(plan, staged, working_type(self.type)) : staged;
   const auto scatter = [&](Combine combine, const View& values, const View& target) {
-    plan.add(Scatter{combine, values, elements_along(lifted(target), axis, lifted(index))});
+    scatter_into(plan, combine, values, elements_along(lifted(target), axis, lifted(index)));
   };
   const auto all = [&](int value, ElementType type) {
     return repeated(plan, Scalar::of(value), type, updates.shape);
@@ -46,8 +50,10 @@ void scatter_elements(Plan& plan, const Tensor& self, int64_t dim, const Tensor&
 
   const Combine combine =
       reduction == mean_reduction ? Combine::add : static_cast<Combine>(reduction);
+  const bool is_extreme = combine == Combine::maximum || combine == Combine::minimum;
+  require(!is_extreme || !is_complex(self.type), "`reduction` is {}, but {} has no order",
+          reduction, self.type);
   if (!include_self) {
-    const bool is_extreme = combine == Combine::maximum || combine == Combine::minimum;
     scatter(Combine::replace,
             is_extreme ? updates : all(combine == Combine::add ? 0 : 1, self.type), results);
   }
@@ -75,7 +81,7 @@ void scatter_slices(Plan& plan, Combine combine, const Tensor& self, int64_t dim
   check_index(plan, index, lifted(self).shape[axis], negatives);
   const View values = updates(slices_along(lifted(self), axis, lifted(index)).index.shape);
   const View results = staging_copy(plan, self, out);
-  plan.add(Scatter{combine, values, slices_along(lifted(results), axis, lifted(index))});
+  scatter_into(plan, combine, values, slices_along(lifted(results), axis, lifted(index)));
   plan.copy(results, out);
 }
 
@@ -101,8 +107,6 @@ void scatter_add(Plan& plan, const Tensor& self, int64_t dim, const Tensor& inde
 void scatter_reduce(Plan& plan, const Tensor& self, int64_t dim, const Tensor& index,
                     const Tensor& src, int64_t reduction, bool include_self, const Tensor& out) {
   require_between("reduction", reduction, 0, mean_reduction);
-  require(!is_complex(self.type) || (reduction != 3 && reduction != 4),
-          "`reduction` is {}, but {} has no order", reduction, self.type);
   scatter_elements(plan, self, dim, index, src, reduction, include_self, out);
 }
 
@@ -110,7 +114,8 @@ void index_add(Plan& plan, const Tensor& self, int64_t dim, const Tensor& index,
                const Tensor& source, const Scalar& alpha, const Tensor& out) {
   const auto scaled = [&](const Shape& shape) {
     const View slices = source_slices(plan, source, shape, self);
-    return alpha.equals(1) ? slices : mapped<function::Multiply>(plan, self.type, {slices, alpha});
+    if (alpha.equals(1)) return slices;
+    return mapped<function::Multiply>(plan, working_type(self.type), {slices, alpha});
   };
   scatter_slices(plan, Combine::add, self, dim, index, Negatives::refused, scaled, out);
 }
@@ -147,8 +152,8 @@ void put(Plan& plan, const Tensor& self, const Tensor& index, const Tensor& sour
           index.shape);
   check_index(plan, index, self.count(), Negatives::count_from_end);
   const View values = flattened(plan, converted(plan, source, self.type));
-  plan.add(Scatter{accumulate ? Combine::add : Combine::replace, values,
-                   elements_of(self, flattened(plan, index))});
+  scatter_into(plan, accumulate ? Combine::add : Combine::replace, values,
+               elements_of(self, flattened(plan, index)));
 }
 
 }  // namespace foothill::ops

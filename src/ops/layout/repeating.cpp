@@ -42,7 +42,9 @@ View origins(Plan& plan, const Tensor& repeats, int64_t count, int64_t total) {
   const View ends = plan.temporary(ElementType::int64, {count});
   plan.add(Scan{Reduction::sum, repeats.broadcast({count}), ends});
   plan.add(Check{ends.at(0, count - 1), total, total, "the sum of `repeats`"});
-  return count_below(plan, ends, counting(plan, total), true);
+  // A sum that has wrapped round may still end right.
+  plan.add(Check{ends, 0, total, "the running sum of `repeats`"});
+  return marks_reached(plan, ends, total);
 }
 
 void repeat_by_counts(Plan& plan, const View& input, const Tensor& repeats, int axis,

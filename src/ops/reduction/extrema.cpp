@@ -9,7 +9,9 @@ namespace {
 
 void extreme(Plan& plan, Reduction reduction, const Tensor& self, AxisSet axes, bool keep_dim,
              const Tensor& out) {
-  require_castable(self.type, out);
+  const bool finds_position =
+      reduction == Reduction::first_minimum || reduction == Reduction::first_maximum;
+  require_castable(finds_position ? ElementType::int64 : self.type, out);
   require_elements_along(axes, self);
   plan.add(Reduce{reduction, Formula::of(self), reduction_output(self, axes, keep_dim, out)});
 }
@@ -18,14 +20,6 @@ void both_extremes(Plan& plan, const Tensor& self, AxisSet axes, bool keep_dim, 
                    const Tensor& max) {
   extreme(plan, Reduction::minimum, self, axes, keep_dim, min);
   extreme(plan, Reduction::maximum, self, axes, keep_dim, max);
-}
-
-void position(Plan& plan, Reduction reduction, const Tensor& self, int64_t dim, bool keep_dim,
-              const Tensor& out) {
-  const AxisSet axes = AxisSet().set(resolve_axis("dim", dim, self));
-  require_castable(ElementType::int64, out);
-  require_elements_along(axes, self);
-  plan.add(Reduce{reduction, Formula::of(self), reduction_output(self, axes, keep_dim, out)});
 }
 
 void extreme_and_position(Plan& plan, Reduction reduction, const Tensor& self, int64_t dim,
@@ -74,11 +68,13 @@ void aminmax_dim(Plan& plan, const Tensor& self, int64_t dim, bool keep_dim, con
 }
 
 void arg_min(Plan& plan, const Tensor& input, int64_t dim, bool keep_dim, const Tensor& out) {
-  position(plan, Reduction::first_minimum, input, dim, keep_dim, out);
+  extreme(plan, Reduction::first_minimum, input, AxisSet().set(resolve_axis("dim", dim, input)),
+          keep_dim, out);
 }
 
 void arg_max(Plan& plan, const Tensor& input, int64_t dim, bool keep_dim, const Tensor& out) {
-  position(plan, Reduction::first_maximum, input, dim, keep_dim, out);
+  extreme(plan, Reduction::first_maximum, input, AxisSet().set(resolve_axis("dim", dim, input)),
+          keep_dim, out);
 }
 
 void min_dim(Plan& plan, const Tensor& self, int64_t dim, bool keep_dim, const Tensor& output,

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cmath>
 
 #include "core/promotion.h"
@@ -17,7 +18,8 @@ void bincount(Plan& plan, const Tensor& self, const std::optional<Tensor>& weigh
   require_between("minlength", minlength, 0, out.shape[0]);
   const bool weighted = weights && !self.empty();
   if (weighted) require_same_shape(*weights, self);
-  const ElementType type = weighted ? widest_of(weights->type) : ElementType::int64;
+  ElementType type = weighted ? widest_of(weights->type) : ElementType::int64;
+  if (weighted && !is_integral(out.type)) type = std::max(type, ElementType::float64);
   require_castable(type, out);
 
   const Tensor bins{
@@ -50,10 +52,6 @@ void histc(Plan& plan, const Tensor& self, int64_t bins, const Scalar& min, cons
   };
   const View low = bound(Reduction::minimum, min);
   const View high = bound(Reduction::maximum, max);
-  const View widening = mapped<function::Equal>(plan, type, {low, high});
-  map<function::Subtract>(plan, type, {low, widening}, low);
-  map<function::Add>(plan, type, {high, widening}, high);
-
   const View places = mapped<function::Bin>(plan, type, {self, low, high, Scalar::of(bins)});
   const View counts = filled(plan, Scalar::of(0), ElementType::int64, {bins + 1});
   plan.add(Scatter{Combine::add, repeated(plan, Scalar::of(1), counts.type, places.shape),

@@ -29,7 +29,9 @@ void spread(Plan& plan, Spread kind, const Tensor& self, IntArray dim, int64_t c
   require_castable(component_of(self.type), out);
   const AxisSet axes = reduced_axes("dim", dim, self);
   const int64_t count = reduced_count(self.shape, axes);
-  const ElementType type = working_type(self.type);
+  // The squares of a FLOAT can leave its range, where their root does not.
+  const ElementType type =
+      kind == Spread::deviation ? widest_of(self.type) : working_type(self.type);
   const View means =
       reduced(plan, Reduction::sum, Formula::of(self), axes, type, divided_by(count, type));
 
@@ -95,6 +97,7 @@ void log_sum_exp(Plan& plan, const Tensor& self, IntArray dim, bool keep_dim, co
   require_castable(type, out);
   const AxisSet axes = reduced_axes("dim", dim, self);
   const View results = reduction_output(self, axes, keep_dim, out);
+  if (out.empty()) return;
 
   const View peaks = peaks_of(plan, self, axes, type);
   const Scalar zero = Scalar::of(0);
@@ -108,6 +111,7 @@ void softmax(Plan& plan, const Tensor& self, int64_t dim, const Tensor& out) {
   require_same_shape(out, self);
   require_castable(self.type, out);
   const int axis = resolve_axis("dim", dim, self);
+  if (out.empty()) return;
   const ElementType type = working_type(self.type);
   // Short or scattered lines are better worked on side by side.
   constexpr int64_t least_fused_length = 24;

@@ -61,6 +61,8 @@ struct Threshold {
 };
 
 struct Hardshrink {
+  static constexpr bool rounds_operands = true;
+
   template <Float T>
   static T apply(T x, T limit) {
     return std::abs(x) <= limit ? 0 : x;
@@ -120,11 +122,12 @@ struct WrapBelow {
   }
 };
 
-/// The bin of a histogram over [low, high]. Anything outside gets one past the last.
+/// The bin of a histogram over [low, high], or the middle one if those are equal. Anything outside
+/// gets one past the last.
 struct Bin {
   template <Float T>
   static int64_t apply(T x, T low, T high, T bins) {
-    const T place = (x - low) * bins / (high - low);
+    const T place = low == high ? bins / 2 : (x - low) * bins / (high - low);
     const T inside = place < bins - 1 ? place : bins - 1;
     return static_cast<int64_t>((x >= low) & (x <= high) ? inside : bins);
   }

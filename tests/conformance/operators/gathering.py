@@ -140,6 +140,16 @@ def bag_cases(dtype):
         )
 
 
+def large_bag_cases():
+    """The rows are fetched in several pieces."""
+    offsets = torch.arange(0, 5000, 700)
+    for mode, weights in [(2, None), (0, small(torch.float16, 5000, low=-1, high=1))]:
+        table = small(torch.float16, 900, 515)
+        yield case(
+            table, positions(900, 5000).long(), offsets, False, mode, False, weights, False, 3
+        )
+
+
 def embedding_bag(weight, indices, offsets, _scale, mode, _sparse, weights, last, padding):
     """PyTorch fills the three further outputs only when it will need them for a gradient."""
     output, _, _, chosen = torch.embedding_bag(
@@ -161,6 +171,7 @@ def embedding_bag(weight, indices, offsets, _scale, mode, _sparse, weights, last
 def renorm_cases(dtype):
     for order in (2.0, 1.0, 2.5):
         yield case(finite(dtype, 5, 9), positions(5, 2, 2, negatives=True), 5.5, order)
+    yield case(finite(dtype, 5, 9), positions(2, 40, negatives=True), 0.5, 2.0)
 
 
 def renorm(weight, indices, limit, order):
@@ -294,6 +305,7 @@ ENTRIES = [
         FLOATS,
         embedding_bag,
         bag_cases,
+        large_bag_cases,
         tolerance=Tolerance(2),
         faults=[
             outside("indices", *[0] * 11, 5),
