@@ -1,5 +1,6 @@
 """Long sums are as accurate as PyTorch's, and our own series hold their bound over all floats."""
 
+import numpy as np
 import pytest
 import torch
 
@@ -50,5 +51,8 @@ def test_series_over_the_whole_range(acl, name, dtype):
     any_bits = torch.randint(256, (100_000 * dtype.itemsize,), dtype=torch.uint8).view(dtype)
     x = torch.cat([any_bits, *(torch.linspace(-n, n, 100_000, dtype=dtype) for n in (2, 110, 750))])
     precise = getattr(torch, name.lower())(x.double())
+    if name in ("Sinh", "Cosh"):  # PyTorch's overflow early.
+        with np.errstate(all="ignore"):
+            precise = torch.from_numpy(getattr(np, name.lower())(x.double().numpy()))
     for settings in configurations("2"):
         assert_near(results_of(acl, name, x, x, **settings), precise, Tolerance(2.5), dtype)
