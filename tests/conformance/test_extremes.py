@@ -47,7 +47,9 @@ def test_indices_that_choose_nothing(acl, dtype):
         ([none, one], (0,)),
     ]:
         assert results_of(acl, "Index", x, indices, x.new_empty(shape)).shape == shape
-        assert torch.equal(results_of(acl, "IndexPutImpl", x, indices, x[0, 0] * 0, False, True), x)
+        assert torch.equal(
+            results_of(acl, "IndexPutImpl", x, indices, x.new_zeros(()), False, True), x
+        )
     assert torch.equal(results_of(acl, "Index", x, [none, one], x[:, one]), x[:, one])
 
 

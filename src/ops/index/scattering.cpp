@@ -32,6 +32,11 @@ void require_fits(const Tensor& source, const Tensor& self) {
 void scatter_elements(Plan& plan, const Tensor& self, int64_t dim, const Tensor& index,
                       const Operand& src, int64_t reduction, bool include_self, const Tensor& out) {
   const int axis = resolve_axis("dim", dim, self);
+  const Combine combine =
+      reduction == mean_reduction ? Combine::add : static_cast<Combine>(reduction);
+  const bool is_extreme = combine == Combine::maximum || combine == Combine::minimum;
+  require(!is_extreme || !is_complex(self.type), "`reduction` is {}, but {} has no order",
+          reduction, self.type);
   if (src.view() != nullptr) require_fits({*src.view(), "src"}, self);
   if (index.empty()) return plan.copy(staging_copy(plan, self, out), out);
   require_index_within(index, self, axis);
@@ -48,11 +53,6 @@ void scatter_elements(Plan& plan, const Tensor& self, int64_t dim, const Tensor&
     return repeated(plan, Scalar::of(value), type, updates.shape);
   };
 
-  const Combine combine =
-      reduction == mean_reduction ? Combine::add : static_cast<Combine>(reduction);
-  const bool is_extreme = combine == Combine::maximum || combine == Combine::minimum;
-  require(!is_extreme || !is_complex(self.type), "`reduction` is {}, but {} has no order",
-          reduction, self.type);
   if (!include_self) {
     scatter(Combine::replace,
             is_extreme ? updates : all(combine == Combine::add ? 0 : 1, self.type), results);
