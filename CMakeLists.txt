@@ -11,6 +11,8 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_COMPILE_WARNING_AS_ERROR ${FOOTHILL_WARNINGS_AS_ERRORS})
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers)
+# Scalar functions join truth values with & and |, so that they have no branch.
+add_compile_options(-Wno-bitwise-instead-of-logical)
 
 find_package(Threads REQUIRED)
 find_package(Python3 3.11 REQUIRED COMPONENTS Interpreter)

@@ -3,7 +3,9 @@
 
 set(FOOTHILL_SIMD_OPTIONS $<$<CONFIG:Release>:-O3> -DHWY_BROKEN_EMU128=0)
 # In a sanitized build these checks would double the time, and kernels have nothing for them to find.
-list(APPEND FOOTHILL_SIMD_OPTIONS -fno-sanitize=null,vptr,object-size -fno-sanitize-address-use-after-scope)
+if(CMAKE_BUILD_TYPE STREQUAL "Sanitized")
+  list(APPEND FOOTHILL_SIMD_OPTIONS -fno-sanitize=null,vptr,object-size -fno-sanitize-address-use-after-scope)
+endif()
 if(FOOTHILL_ONE_SIMD_TARGET)
   list(APPEND FOOTHILL_SIMD_OPTIONS -DHWY_COMPILE_ONLY_STATIC)
 endif()

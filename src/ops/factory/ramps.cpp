@@ -22,7 +22,8 @@ T length_in(const Scalar& start, const Scalar& end, const Scalar& step, bool wit
 
 double whole_length(int64_t start, int64_t end, int64_t step, bool with_end) {
   const __int128_t span = __int128_t{end} - start;
-  return static_cast<double>(span / step + (with_end || span % step != 0 ? 1 : 0));
+  const __int128_t steps = span / step;
+  return static_cast<double>(with_end || span % step != 0 ? steps + 1 : steps);
 }
 
 void count_up(Plan& plan, const Scalar& start, const Scalar& end, const Scalar& step, bool with_end,

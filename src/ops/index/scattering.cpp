@@ -46,8 +46,8 @@ void scatter_elements(Plan& plan, const Tensor& self, int64_t dim, const Tensor&
   // The sum of some halves can overflow where their mean does not.
   const View results =
       reduction == mean_reduction ? converted(plan, staged, working_type(self.type)) : staged;
-  const auto scatter = [&](Combine combine, const View& values, const View& target) {
-    scatter_into(plan, combine, values, elements_along(lifted(target), axis, lifted(index)));
+  const auto scatter = [&](Combine how, const View& values, const View& target) {
+    scatter_into(plan, how, values, elements_along(lifted(target), axis, lifted(index)));
   };
   const auto all = [&](int value, ElementType type) {
     return repeated(plan, Scalar::of(value), type, updates.shape);

@@ -202,7 +202,7 @@ struct XLogY {
   template <Float T>
   static T apply(T x, T y) {
     const T product = x * series::log(y);
-    return (x == 0) & !is_nan(y) ? 0 : product;
+    return ((x == 0) & !is_nan(y)) ? 0 : product;
   }
 };
 

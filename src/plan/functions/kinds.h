@@ -25,7 +25,7 @@ struct List {
   requires contains<Function>
   static constexpr size_t position() {
     size_t index = 0;
-    ((!std::is_same_v<Function, Listed> && ++index > 0) && ...);
+    static_cast<void>(((!std::is_same_v<Function, Listed> && ++index > 0) && ...));
     return index;
   }
 

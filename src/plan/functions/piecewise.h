@@ -21,14 +21,14 @@ struct Select {
 struct Maximum {
   template <Real T>
   static T apply(T a, T b) {
-    return (a < b) | is_nan(b) ? b : a;
+    return ((a < b) | is_nan(b)) ? b : a;
   }
 };
 
 struct Minimum {
   template <Real T>
   static T apply(T a, T b) {
-    return (b < a) | is_nan(b) ? b : a;
+    return ((b < a) | is_nan(b)) ? b : a;
   }
 };
 
@@ -129,7 +129,7 @@ struct Bin {
   static int64_t apply(T x, T low, T high, T bins) {
     const T place = low == high ? bins / 2 : (x - low) * bins / (high - low);
     const T inside = place < bins - 1 ? place : bins - 1;
-    return static_cast<int64_t>((x >= low) & (x <= high) ? inside : bins);
+    return static_cast<int64_t>(((x >= low) & (x <= high)) ? inside : bins);
   }
 };
 
