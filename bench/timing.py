@@ -6,15 +6,17 @@ import statistics
 import time
 from collections.abc import Callable
 from pathlib import Path
+from typing import TypeVar
 
 Run = Callable[[], object]
+Result = TypeVar("Result")
 
 ROUNDS = 9
 BURST_SECONDS = 0.025
 # Longer than any contender's threads spin after their last job.
 PAUSE_SECONDS = 0.008
 MOST_STEAL = 0.03
-ATTEMPTS = 20
+PATIENCE_SECONDS = 300
 
 
 def stolen_seconds() -> float:
@@ -41,15 +43,19 @@ def one_round(contenders: dict[str, Run]) -> dict[str, float]:
     return {name: burst(contenders[name]) for name in order}
 
 
-def race(contenders: dict[str, Run]) -> dict[str, float]:
-    """Each contender's median over the rounds, in seconds. A race with CPU steal is run again."""
-    for _ in range(ATTEMPTS):
-        started, stolen = time.perf_counter(), stolen_seconds()
-        rounds = [one_round(contenders) for _ in range(ROUNDS)]
-        steal = (
-            (stolen_seconds() - stolen) / (time.perf_counter() - started) / (os.cpu_count() or 1)
-        )
-        if steal <= MOST_STEAL:
-            return {name: statistics.median(times[name] for times in rounds) for name in contenders}
-        print(f"  discarded: the host took {steal:.0%} of the CPU", flush=True)
+def undisturbed(measure: Callable[[], Result]) -> Result:
+    """Measures again until the hypervisor leaves the processors alone."""
+    deadline = time.perf_counter() + PATIENCE_SECONDS
+    while (started := time.perf_counter()) < deadline:
+        stolen = stolen_seconds()
+        result = measure()
+        available = (time.perf_counter() - started) * (os.cpu_count() or 1)
+        if stolen_seconds() - stolen <= MOST_STEAL * available:
+            return result
     raise SystemExit("This machine is too busy to measure on; try again later.")
+
+
+def race(contenders: dict[str, Run]) -> dict[str, float]:
+    """Each contender's median over the rounds, in seconds."""
+    rounds = [undisturbed(lambda: one_round(contenders)) for _ in range(ROUNDS)]
+    return {name: statistics.median(times[name] for times in rounds) for name in contenders}
