@@ -31,9 +31,12 @@ target_precompile_headers(foothill_core PRIVATE ${common_headers})
 file(GLOB simd_sources CONFIGURE_DEPENDS backend/cpu/simd/*.cpp)
 set_source_files_properties(${simd_sources} PROPERTIES COMPILE_OPTIONS "${FOOTHILL_SIMD_OPTIONS}" SKIP_PRECOMPILE_HEADERS ON)
 # The series are not exact anyway, and run twice as fast with fused multiply-adds.
-set_property(SOURCE backend/cpu/simd/lines.cpp backend/cpu/simd/map_series.cpp APPEND PROPERTY COMPILE_OPTIONS -ffp-contract=fast)
+set_property(SOURCE backend/cpu/simd/lines.cpp backend/cpu/simd/map_series.cpp backend/cpu/simd/scores.cpp
+             APPEND PROPERTY COMPILE_OPTIONS -ffp-contract=fast)
 # These have plain loops that are worth vectorising for the oldest processor.
-set_source_files_properties(backend/cpu/generate.cpp backend/cpu/scan.cpp backend/cpu/sort.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
+set_source_files_properties(backend/cpu/generate.cpp backend/cpu/scan.cpp backend/cpu/sort.cpp
+                            backend/cpu/product/product.cpp backend/cpu/product/thin.cpp
+                            PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
 
 # Eigen is slow to optimise, and slower still with sanitizers.
 set_source_files_properties(backend/cpu/factorise.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Sanitized>:-O0>)

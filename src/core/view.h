@@ -72,6 +72,10 @@ struct View {
 /// A view that came from one of an operator's arguments, whose name goes into messages.
 struct Tensor : View {
   std::string_view name;
+  /// Whether its format is NHWC or NDHWC.
+  bool channels_last = false;
+  /// For INT4, which is viewed as INT8: the axis along which each byte holds two elements.
+  std::optional<int8_t> nibble_axis = {};
 };
 
 using TensorList = std::span<const Tensor>;

@@ -45,6 +45,19 @@ auto operands(Matmul& s) { return std::pair(std::tie(s.left, s.right), std::tie(
 auto operands(Factorise& s) { return std::pair(std::tie(s.input), std::tie(s.outputs)); }
 auto operands(Window& s) { return std::pair(std::tie(s.input), std::tie(s.output)); }
 
+auto operands(QuantisedMatmul& s) {
+  return std::pair(std::tie(s.left, s.scales, s.offsets, s.right), std::tie(s.output));
+}
+
+auto operands(Convolve& s) {
+  return std::pair(std::tie(s.filters, s.lines, s.bias), std::tie(s.output));
+}
+
+auto operands(Attend& s) {
+  return std::pair(std::tie(s.query, s.key, s.value, s.bias, s.mask),
+                   std::tie(s.output, s.log_total));
+}
+
 auto operands(Gather& s) {
   return std::pair(std::tie(s.source.table, s.source.index), std::tie(s.output));
 }

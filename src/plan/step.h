@@ -170,6 +170,55 @@ struct Matmul {
   View output;
 };
 
+/// A product of two matrices in FLOAT, of which the left is stored as integers. Each stands for
+/// (itself + its offset) * its scale. Those two have a column for each `group` columns of it.
+struct QuantisedMatmul {
+  /// INT8. With a `nibble_axis`, each byte holds two neighbours along that, the first one low.
+  View left;
+  std::optional<int> nibble_axis;
+  int64_t group;
+  View scales;
+  std::optional<View> offsets;
+  View right;
+  View output;
+};
+
+/// A Matmul whose right matrices are never laid out. Each is given as one contiguous row, and its
+/// k-th row is the run of that which begins at `starts[k]`. `bias` has the output's shape.
+struct Convolve {
+  ElementType compute_type;
+  View filters;
+  View lines;
+  std::vector<int64_t> starts;
+  std::optional<View> bias;
+  View output;
+};
+
+/// softmax(`scale` * query . key + bias) . value, in FLOAT, without storing the scores. A query
+/// that may see no key gives zeros, and an infinite `log_total`.
+struct Attend {
+  /// Query q sees the keys from q - `before` to q + `after`.
+  struct Band {
+    int64_t before;
+    int64_t after;
+  };
+  static constexpr int64_t most_features = 1024;
+
+  /// (batch, key head, query head of that, query, feature), as is the output.
+  View query;
+  /// (batch, key head, key, feature).
+  View key;
+  View value;
+  /// These have a last axis of keys in place of the query's features. The BOOL mask hides keys.
+  std::optional<View> bias;
+  std::optional<View> mask;
+  float scale;
+  Band band;
+  View output;
+  /// The logarithm of the softmax's denominator, with a last axis of one.
+  std::optional<View> log_total;
+};
+
 /// Works on contiguous (batch, row, column) views, all of DOUBLE or all of COMPLEX128.
 struct Factorise {
   enum class Kind : uint8_t {
@@ -179,6 +228,9 @@ struct Factorise {
     determinant,
     /// The outputs are as many columns of Q and rows of R as they have room for.
     qr,
+    /// The output holds right-hand sides, and gets the solutions for one triangle of the input.
+    solve_lower,
+    solve_upper,
   };
 
   Kind kind;
@@ -238,9 +290,9 @@ struct Compact {
   View found;
 };
 
-using Step =
-    std::variant<Copy, Fill, Literal, Map, Generate, Reduce, Scan, Softmax, Sort, OrderRows, Search,
-                 Check, Gather, Scatter, Matmul, Factorise, Window, CompactRuns, Compact>;
+using Step = std::variant<Copy, Fill, Literal, Map, Generate, Reduce, Scan, Softmax, Sort,
+                          OrderRows, Search, Check, Gather, Scatter, Matmul, QuantisedMatmul,
+                          Convolve, Attend, Factorise, Window, CompactRuns, Compact>;
 
 enum class Access : uint8_t { read, write };
 

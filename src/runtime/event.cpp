@@ -5,9 +5,13 @@
 namespace foothill::runtime {
 
 void Event::record(const std::shared_ptr<Stream>& stream) {
-  auto record = std::make_shared<Record>(Record{.stream = stream});
-  record->ticket = stream->submit(Stream::Action::mark,
-                                  [record] { record->time = std::chrono::steady_clock::now(); });
+  auto record = std::make_shared<Record>(Record{.stream = stream, .capture = stream->capture()});
+  if (record->capture) {
+    record->progress = record->capture->progress(*stream);
+  } else {
+    record->ticket = stream->submit(Stream::Action::mark,
+                                    [record] { record->time = std::chrono::steady_clock::now(); });
+  }
   const std::scoped_lock lock(mutex_);
   latest_ = std::move(record);
 }
@@ -22,20 +26,21 @@ void Event::reset(Stream& stream) {
 
 void Event::make_wait(Stream& stream) {
   const std::shared_ptr<Record> record = latest();
+  if (record && record->capture) return record->capture->follow(stream, record->progress);
   if (!record || record->reached()) return;
   stream.submit(Stream::Action::wait,
                 [record, token = wait_token_] { record->stream->wait(record->ticket); });
 }
 
 void Event::synchronize() const {
-  if (const std::shared_ptr<Record> record = latest()) {
+  if (const std::shared_ptr<Record> record = observed()) {
     record->stream->wait(record->ticket);
     record->stream->report_fault();
   }
 }
 
 bool Event::complete() const {
-  const std::shared_ptr<Record> record = latest();
+  const std::shared_ptr<Record> record = observed();
   return record ? record->reached() : traits_.extended;
 }
 
@@ -63,10 +68,17 @@ std::shared_ptr<Event::Record> Event::latest() const {
   return latest_;
 }
 
+std::shared_ptr<Event::Record> Event::observed() const {
+  std::shared_ptr<Record> record = latest();
+  if (!record || !record->capture) return record;
+  if (record->capture->state() == Capture::State::ended) return nullptr;
+  record->capture->spoil("waiting for or querying an event");
+}
+
 std::chrono::steady_clock::time_point Event::timestamp(std::string_view name) const {
   if (!traits_.timed)
     fail(Status::no_timestamp, "`{}` was created without ACL_EVENT_TIME_LINE", name);
-  const std::shared_ptr<Record> record = latest();
+  const std::shared_ptr<Record> record = observed();
   if (!record) fail(Status::no_timestamp, "`{}` has not been recorded", name);
   if (!record->reached()) {
     fail(Status::no_timestamp, "`{}` has not been reached yet; synchronise its stream first", name);

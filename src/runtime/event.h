@@ -4,6 +4,7 @@
 #include <memory>
 #include <mutex>
 
+#include "runtime/capture.h"
 #include "runtime/registry.h"
 #include "runtime/stream.h"
 
@@ -42,11 +43,16 @@ class Event : public std::enable_shared_from_this<Event> {
     std::shared_ptr<Stream> stream;
     Stream::Ticket ticket = 0;
     std::chrono::steady_clock::time_point time;
+    /// A captured record only orders the work of its capture.
+    std::shared_ptr<Capture> capture;
+    Capture::Progress progress;
 
     bool reached() const { return stream->reached(ticket); }
   };
 
   std::shared_ptr<Record> latest() const;
+  /// The latest record, for a call that asks about it. Null if it was captured.
+  std::shared_ptr<Record> observed() const;
   std::chrono::steady_clock::time_point timestamp(std::string_view name) const;
 
   Traits traits_;

@@ -6,6 +6,7 @@
 #include "runtime/context.h"
 #include "runtime/descriptors.h"
 #include "runtime/memory.h"
+#include "runtime/settings.h"
 
 namespace foothill::runtime {
 namespace {
@@ -68,9 +69,14 @@ void launch(Handle executor, Handle stream) {
     queue = find_stream(stream);
     queue->require_open();
     require_addressable(found.plan, Status::null_operand, Status::invalid_operand);
-    if (!found.plan.reported_shapes().empty()) CallbackScope::refuse_waiting();
+    if (!found.plan.reported_shapes().empty()) {
+      CallbackScope::refuse_waiting();
+      queue->refuse_during_capture("an operator whose result's shape depends on the data");
+    }
     return found.repeatable;
   });
+  if (settings().logs_launches)
+    fmt::print(stderr, "foothill: {} is launched\n", launched.plan.name());
   if (launched.plan.reported_shapes().empty()) {
     queue->submit(std::move(launched.plan));
   } else {

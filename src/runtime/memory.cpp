@@ -7,6 +7,7 @@
 #include "core/arithmetic.h"
 #include "runtime/context.h"
 #include "runtime/settings.h"
+#include "runtime/virtual_memory.h"
 
 namespace foothill::runtime {
 namespace {
@@ -17,6 +18,7 @@ constexpr int pinned_pool = max_devices;
 struct Allocation {
   int64_t bytes;
   int pool;
+  std::shared_ptr<void> lease;
 };
 
 struct State {
@@ -57,27 +59,37 @@ auto find_for_release(MemoryKind kind, void* memory) {
   return found;
 }
 
+int64_t capacity_of(int pool) {
+  return pool == pinned_pool ? physical_memory() : settings().device_memory;
+}
+
+/// Needs the mutex.
+void require_room(int pool, int64_t size, size_t asked) {
+  const int64_t total = capacity_of(pool);
+  const int64_t free = total - state().used[pool];
+  if (size <= free) return;
+  fail(Status::out_of_memory, "{} bytes were asked for, and {} has {} of {} free", asked,
+       pool == pinned_pool ? "the host" : fmt::format("device {} (sized by FOOTHILL_MEMORY)", pool),
+       free, total);
+}
+
 }  // namespace
 
 void* allocate(MemoryKind kind, size_t bytes, int64_t spare) {
   if (bytes == 0) fail(Status::invalid_argument, "`size` is 0, which cannot be allocated");
-  const bool pinned = kind == MemoryKind::pinned;
-  const int pool = pinned ? pinned_pool : current_device();
-  const int64_t total = pinned ? physical_memory() : settings().device_memory;
+  const int pool = kind == MemoryKind::pinned ? pinned_pool : current_device();
   const int64_t size =
-      round_up(static_cast<int64_t>(std::min<size_t>(bytes, total + 1)), 32) + spare;
+      round_up(static_cast<int64_t>(std::min<size_t>(bytes, capacity_of(pool) + 1)), 32) + spare;
 
   const std::scoped_lock lock(state().mutex);
-  const int64_t free = total - state().used[pool];
-  if (size > free) {
-    fail(Status::out_of_memory, "{} bytes were asked for, and {} has {} of {} free", bytes,
-         pinned ? "the host" : fmt::format("device {} (sized by FOOTHILL_MEMORY)", pool), free,
-         total);
-  }
-  std::byte* memory = backend().allocate(size);
-  state().allocations.emplace(reinterpret_cast<uintptr_t>(memory), Allocation{size, pool});
+  require_room(pool, size, bytes);
+  const std::shared_ptr<void> memory(backend().allocate(size), [&owner = backend()](void* owned) {
+    owner.release(static_cast<std::byte*>(owned));
+  });
+  state().allocations.emplace(reinterpret_cast<uintptr_t>(memory.get()),
+                              Allocation{size, pool, memory});
   state().used[pool] += size;
-  return memory;
+  return memory.get();
 }
 
 void release(MemoryKind kind, void* memory) {
@@ -85,14 +97,29 @@ void release(MemoryKind kind, void* memory) {
   const auto released = state().allocations.extract(find_for_release(kind, memory));
   lock.unlock();
 
-  const Allocation allocation = released.mapped();
-  const std::shared_ptr<void> lease(
-      memory, [&owner = backend()](void* owned) { owner.release(static_cast<std::byte*>(owned)); });
+  const Allocation& allocation = released.mapped();
   const Extent whole{released.key(), released.key() + allocation.bytes, Access::write};
-  Stream::await_users_of({&whole, 1}, lease);
+  Stream::await_users_of({&whole, 1}, allocation.lease);
+  refund(allocation.pool, allocation.bytes);
+}
 
-  lock.lock();
-  state().used[allocation.pool] -= allocation.bytes;
+void charge(int32_t device, int64_t bytes) {
+  const std::scoped_lock lock(state().mutex);
+  require_room(device, bytes, bytes);
+  state().used[device] += bytes;
+}
+
+void refund(int32_t device, int64_t bytes) {
+  const std::scoped_lock lock(state().mutex);
+  state().used[device] -= bytes;
+}
+
+void lease_allocations(const Plan& plan, Leases& leases) {
+  const std::scoped_lock lock(state().mutex);
+  plan.for_each_argument_view([&](const View& view, Access access) {
+    const auto found = state().containing(plan.extent(view, access).begin);
+    if (found != state().allocations.end()) leases.insert(found->second.lease);
+  });
 }
 
 MemoryUse device_memory_use() {
@@ -104,7 +131,8 @@ MemoryUse device_memory_use() {
 
 bool is_allocated(const void* address) {
   const std::scoped_lock lock(state().mutex);
-  return state().containing(reinterpret_cast<uintptr_t>(address)) != state().allocations.end();
+  const auto place = reinterpret_cast<uintptr_t>(address);
+  return state().containing(place) != state().allocations.end() || is_reserved(place);
 }
 
 void require_addressable(const Plan& plan, Status if_null, Status if_invalid) {
@@ -120,7 +148,12 @@ void require_addressable(const Plan& plan, Status if_null, Status if_invalid) {
     }
 
     const auto found = state().containing(base);
-    if (found == state().allocations.end()) return;
+    if (found == state().allocations.end()) {
+      const std::optional<int64_t> gap = first_unmapped(plan.extent(view, access));
+      if (!gap) return;
+      fail(if_invalid, "`{}` reaches {} bytes into a reservation, where no memory is mapped",
+           buffer.name, *gap);
+    }
     const uintptr_t needed = plan.extent(view, access).end - found->first;
     if (needed > static_cast<uintptr_t>(found->second.bytes)) {
       fail(if_invalid, "`{}` reaches {} bytes into an allocation that has {}, padding included",

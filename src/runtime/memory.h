@@ -2,6 +2,8 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
+#include <set>
 
 #include "plan/plan.h"
 
@@ -15,6 +17,14 @@ void* allocate(MemoryKind kind, size_t bytes, int64_t spare = 0);
 /// The memory outlasts any queued work that uses it.
 void release(MemoryKind kind, void* memory);
 
+/// Counts memory that came from elsewhere against a device, or refuses if that has no room.
+void charge(int32_t device, int64_t bytes);
+void refund(int32_t device, int64_t bytes);
+
+/// While one of these exists, freeing the memory that it stands for does not give that back.
+using Leases = std::set<std::shared_ptr<void>>;
+void lease_allocations(const Plan& plan, Leases& leases);
+
 struct MemoryUse {
   int64_t free;
   int64_t total;
@@ -26,7 +36,7 @@ MemoryUse device_memory_use();
 bool is_allocated(const void* address);
 
 /// Refuses a plan that would fault or damage the heap: one whose tensors have no address, are
-/// misaligned, or start in one of our allocations and run past its end.
+/// misaligned, or start in one of our allocations or reservations and leave its memory.
 void require_addressable(const Plan& plan, Status if_null, Status if_invalid);
 
 }  // namespace foothill::runtime

@@ -26,6 +26,8 @@ enum class HandleKind : uint8_t {
   bool_array,
   tensor_list,
   scalar_list,
+  physical_memory,
+  graph,
 };
 
 Handle make_handle(HandleKind kind, uint64_t serial);

@@ -139,7 +139,8 @@ Settings read_environment() {
           .devices = devices,
           .device_memory = read_device_memory(devices),
           .threads = Variable("FOOTHILL_THREADS").integer(1, cpu::max_threads, usable_cores()),
-          .instruction_set = std::string(isa.text())};
+          .instruction_set = std::string(isa.text()),
+          .logs_launches = log_level() == LogLevel::debug};
 }
 
 std::atomic<const Settings*> current = nullptr;

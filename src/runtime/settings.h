@@ -21,6 +21,7 @@ struct Settings {
   int threads;
   /// Empty for the best that the processor has.
   std::string instruction_set;
+  bool logs_launches;
 
   bool operator==(const Settings&) const = default;
 };

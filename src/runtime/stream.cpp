@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "core/arithmetic.h"
+#include "runtime/capture.h"
 #include "runtime/settings.h"
 
 namespace foothill::runtime {
@@ -73,6 +74,14 @@ Stream::Ticket Stream::submit(Action kind, std::function<void()> action) {
 
 Stream::Ticket Stream::add(Task task, bool may_run_now) {
   Lock lock(mutex_);
+  if (capture_) {
+    require_open();
+    const std::shared_ptr<Capture> capture = capture_;
+    lock.unlock();
+    capture->add(*this, {std::move(task.plan), task.kind, std::move(task.action)});
+    return 0;
+  }
+
   // A blocking task may be waiting for this very thread, so only plans hold it back.
   while (queue_.size() >= queue_limit && !queue_.front().blocks()) wait(completed_ + 1, {}, lock);
   require_open();
@@ -181,6 +190,7 @@ void Stream::report_fault() {
 }
 
 void Stream::synchronize(Deadline deadline) {
+  refuse_during_capture("a synchronisation");
   if (!wait(last_ticket(), deadline)) {
     fail(Status::stream_timeout, "the timeout passed with work still queued; that work goes on");
   }
@@ -188,9 +198,26 @@ void Stream::synchronize(Deadline deadline) {
 }
 
 void Stream::close() {
+  {
+    const Lock lock(mutex_);
+    closed_ = true;
+    work_available_.notify_one();
+  }
+  if (const std::shared_ptr<Capture> own = capture()) own->lose(*this);
+}
+
+std::shared_ptr<Capture> Stream::capture() const {
   const Lock lock(mutex_);
-  closed_ = true;
-  work_available_.notify_one();
+  return capture_;
+}
+
+void Stream::set_capture(std::shared_ptr<Capture> capture) {
+  const Lock lock(mutex_);
+  capture_ = std::move(capture);
+}
+
+void Stream::refuse_during_capture(std::string_view attempt) const {
+  if (const std::shared_ptr<Capture> own = capture()) own->spoil(attempt);
 }
 
 void Stream::require_open() const {

@@ -17,6 +17,8 @@
 
 namespace foothill::runtime {
 
+class Capture;
+
 /// When a wait gives up, if ever.
 using Deadline = std::optional<std::chrono::steady_clock::time_point>;
 
@@ -62,6 +64,13 @@ class Stream : public std::enable_shared_from_this<Stream> {
   bool closed() const { return closed_; }
   void require_open() const;
 
+  /// While a stream has a capture, what is submitted goes there and does not run.
+  std::shared_ptr<Capture> capture() const;
+  void set_capture(std::shared_ptr<Capture> capture);
+
+  /// `attempt` needs work to have run, so it spoils a capture.
+  void refuse_during_capture(std::string_view attempt) const;
+
   /// Drops the tasks that have not begun, except marks.
   void cancel_pending();
 
@@ -105,6 +114,7 @@ class Stream : public std::enable_shared_from_this<Stream> {
   bool has_worker_ = false;
   std::atomic<bool> closed_ = false;
   std::optional<Error> fault_;
+  std::shared_ptr<Capture> capture_;
 };
 
 /// Marks a thread as being inside one of the program's own callbacks. A stream is held up there,

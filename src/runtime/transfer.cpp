@@ -4,6 +4,7 @@
 #include <limits>
 #include <utility>
 
+#include "runtime/capture.h"
 #include "runtime/memory.h"
 #include "runtime/settings.h"
 
@@ -44,6 +45,7 @@ Plan fill_plan(std::string_view name, void* target, uint8_t value, size_t bytes)
 }
 
 void transfer_now(Plan plan) {
+  Capture::require_none_forbids_blocking();
   InlineVector<Extent, 2> extents;
   plan.for_each_argument_view(
       [&](const View& view, Access access) { extents.push_back(plan.extent(view, access)); });
@@ -54,7 +56,10 @@ void transfer_now(Plan plan) {
 void transfer_in_stream(Plan plan, Stream& stream, bool must_finish) {
   const auto is_pageable = [](const Buffer& buffer) { return !is_allocated(buffer.address); };
   const bool waits = must_finish || std::ranges::any_of(plan.buffers(), is_pageable);
-  if (waits) CallbackScope::refuse_waiting();
+  if (waits) {
+    CallbackScope::refuse_waiting();
+    stream.refuse_during_capture("a copy with pageable memory");
+  }
   const Stream::Ticket ticket = stream.submit(std::move(plan));
   if (waits) stream.wait(ticket);
 }

@@ -50,7 +50,8 @@ class Entry:
     types: tuple
     """From the operator's reference page or PyTorch, not from our own declaration."""
     oracle: Callable
-    """Takes a case's arguments. Returns the output, or a tuple with None for one left alone."""
+    """Takes a case's arguments. Returns the output, or a tuple with None for one that is null
+    or left alone."""
     cases: Callable[[torch.dtype], Iterable[Case]]
     """The first is an ordinary call, which the tests of refusals start from."""
     large_cases: Callable[[], Iterable[Case]] = tuple

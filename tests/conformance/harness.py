@@ -86,7 +86,7 @@ class Trial:
             outputs = iter(
                 each(
                     self.expected,
-                    lambda x: Placed.empty(x.values.dtype, x.values.shape, output_layout),
+                    lambda x: x and Placed.empty(x.values.dtype, x.values.shape, output_layout),
                 )
             )
         return [

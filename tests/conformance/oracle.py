@@ -64,6 +64,16 @@ DOUBLES = dict.fromkeys(
 ) | dict.fromkeys((torch.complex32, torch.complex64), torch.complex128)
 
 
+def in_doubles(function):
+    """For what PyTorch lacks in halves, or rounds on the way. Results get the first type given."""
+
+    def oracle(*arguments, **options):
+        results = function(*retyped(arguments, DOUBLES), **options)
+        return each(results, lambda x: x if x is None else x.to(leaves(arguments)[0].dtype))
+
+    return oracle
+
+
 def expect(entry, case):
     """One item for each output: an Expected, a list of them, or None."""
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import torch
 
-from binding import DEVICE_TO_HOST, HOST_TO_DEVICE, Descriptor
+from binding import DEVICE_TO_HOST, FORMAT_ND, HOST_TO_DEVICE, Descriptor
 
 from .values import BIT_TYPES, bits
 
@@ -47,6 +47,7 @@ class Placed:
     shape: list
     strides: list
     offset: int
+    format: int = FORMAT_ND
 
     @classmethod
     def empty(cls, dtype, shape, layout):
@@ -83,4 +84,4 @@ class Placed:
     def descriptor(self):
         # No memory can be allocated for an empty tensor, so clients pass none.
         address = 0 if 0 in self.shape else self.storage.address + GUARD
-        return Descriptor(address, self.dtype, self.shape, self.strides, self.offset)
+        return Descriptor(address, self.dtype, self.shape, self.strides, self.offset, self.format)

@@ -40,8 +40,12 @@ KEYS = {
     "parameters",
     "outputs",
     "optional",
+    "unsupported",
     "types",
     "types_of",
+    "weight",
+    "packed_weight",
+    "also_declares",
     "products",
     "header",
     "form_of",
@@ -52,6 +56,9 @@ KEYS = {
     "reshapes_outputs",
     "strict_outputs",
 }
+
+# Keys that name one parameter, and the members of api::Call that read it.
+WEIGHT_KEYS = ("weight", "packed_weight")
 
 Entry = dict[str, Any]
 
@@ -66,8 +73,12 @@ class Parameter:
     is_output: bool
     optional: bool
     """Whether it may be null. For a list, whether its members may."""
+    unsupported: bool
+    """Whether it must be null. The planner does not get it."""
     types: Types | None
     """Replaces the operator's types for this tensor."""
+    reader: str | None
+    """The member of api::Call that converts this input, if it is not the usual one."""
 
     @property
     def declaration(self) -> str:
@@ -94,6 +105,8 @@ class Operator:
     """If given, there is no planner: this is applied to the tensors and scalars."""
     reversed: bool
     reshapes_outputs: bool
+    also_declares: str
+    """C text for its header."""
     base: "Operator | None" = None
     """For an in-place form, the operator that it is planned as."""
 
@@ -120,7 +133,7 @@ def parse_parameters(entry: Entry) -> Iterator[Parameter]:
         const, kind, name = bool(match[1]), match[2], match[3]
         holds_data = kind in (TENSOR, TENSOR_LIST)
         is_output = holds_data and (not const or name in entry.get("outputs", []))
-        is_input = holds_data and (not is_output or name == "selfRef")
+        is_input = holds_data and (not is_output or name.endswith("Ref"))
         any_type = is_output and not is_input and not entry.get("strict_outputs")
         own_types = entry.get("types_of", {}).get(name, "all" if any_type else None)
         yield Parameter(
@@ -129,8 +142,10 @@ def parse_parameters(entry: Entry) -> Iterator[Parameter]:
             const,
             is_input,
             is_output,
-            optional=name in entry.get("optional", []),
+            optional=name in entry.get("optional", []) + entry.get("unsupported", []),
+            unsupported=name in entry.get("unsupported", []),
             types=parse_types(own_types) if own_types else None,
+            reader=next((key for key in WEIGHT_KEYS if entry.get(key) == name), None),
         )
 
 
@@ -174,7 +189,9 @@ def parse_entry(name: str, table: Path, entry: Entry) -> Iterator[Operator]:
     if missing := {"summary", "parameters", "types"} - set(entry):
         raise TableError(f"{', '.join(sorted(missing))} is missing")
     parameters = tuple(parse_parameters(entry))
-    named = {*entry.get("outputs", []), *entry.get("optional", []), *entry.get("types_of", {})}
+    lists = ("outputs", "optional", "unsupported", "types_of")
+    named = {listed for key in lists for listed in entry.get(key, [])}
+    named |= {entry[key] for key in WEIGHT_KEYS if key in entry}
     require_known("parameter", named, {parameter.name for parameter in parameters})
     products = entry.get("products", USUAL_PRODUCTS)
     require_known("product", set(products), set(PRODUCTS))
@@ -191,6 +208,7 @@ def parse_entry(name: str, table: Path, entry: Entry) -> Iterator[Operator]:
         entry.get("function"),
         entry.get("reversed", False),
         entry.get("reshapes_outputs", False),
+        entry.get("also_declares", ""),
     )
     yield operator
     if entry.get("in_place"):

@@ -14,6 +14,7 @@ Each operator has two phases: `aclnnXxxGetWorkspaceSize(parameters, &workspaceSi
 checks and plans, and `aclnnXxx(workspace, workspaceSize, executor, stream)` queues the work.
 
 - A parameter with no type is an `aclTensor*`. `?` marks one that may be null, and bold an output.
+  One that is struck out is not supported, and must be null.
 - ✓ means that there is also `aclnnInplaceXxx`, whose first tensor is its output too.
 - The header `xxx` is `aclnnop/aclnn_xxx.h`.
 - `real` is BOOL, `integers` and `floats`; `all` adds `complex`.
@@ -46,6 +47,8 @@ def product_limits(operator: Operator) -> list[str]:
 def described(parameter: Parameter) -> str:
     kind = parameter.kind.removeprefix("acl").removesuffix("*")
     name = f"**{parameter.name}**" if parameter.is_output else parameter.name
+    if parameter.unsupported:
+        return f"~~{name}~~"
     nullable = parameter.optional and not parameter.required
     return ("" if kind == "Tensor" else f"{kind} ") + name + ("?" if nullable else "")
 

@@ -17,6 +17,9 @@ from .element_types import ELEMENT_TYPES, Types
 NOTICE = "/* Generated from the operator tables. */\n"
 GROUP_HEADERS = ("math", "nn", "cv", "transformer")
 
+# ggml includes these, and calls nothing in them.
+EMPTY_HEADERS = ("aclnn_grouped_matmul_v3.h", "aclnn_recurrent_gated_delta_rule.h", "aclnn_sum.h")
+
 # The members of api::Call that convert arguments other than tensors.
 READERS = {SCALAR: "scalar", "aclIntArray*": "integers", "aclDataType": "element_type"}
 
@@ -47,11 +50,12 @@ def type_set(types: Types) -> str:
 
 def public_headers(operators: list[Operator]) -> Iterator[tuple[str, str]]:
     by_header = grouped(operators, lambda operator: operator.header)
+    by_header |= {header: [] for header in EMPTY_HEADERS if header not in by_header}
     for header, members in by_header.items():
         guard = f"FOOTHILL_ACLNNOP_{header.upper().replace('.', '_')}"
         declarations = "".join(
             f"/* {operator.summary}\n   Types: {', '.join(operator.types)}. */\n"
-            f"{phase_one(operator)};\n{phase_two(operator)};\n\n"
+            f"{phase_one(operator)};\n{phase_two(operator)};\n\n{operator.also_declares}"
             for operator in sorted(members, key=lambda operator: operator.base is not None)
         )
         yield (
@@ -84,6 +88,8 @@ def overload(operator: Operator) -> str:
 def prototype(forms: list[Operator]) -> str:
     parameters = ["Plan& plan"]
     for alike in zip(*(form.parameters for form in forms), strict=True):
+        if alike[0].unsupported:
+            continue
         types = set(map(planner_type, alike))
         common = types.pop() if len(types) == 1 else "const Operand&"
         parameters.append(f"{common} /*{snake_case(alike[0].name)}*/")
@@ -121,6 +127,8 @@ def conversion(parameter: Parameter, role: str) -> str:
     arguments = f'"{parameter.name}", {parameter.name}'
     if parameter.kind in (TENSOR, TENSOR_LIST):
         arguments += f", {type_set(parameter.types)}" if parameter.types else ", {}"
+    if parameter.reader:
+        return f"call.{parameter.reader}({arguments})"
     reader = {TENSOR: role, TENSOR_LIST: f"{role}s"}.get(parameter.kind) or READERS[parameter.kind]
     return f"call.{'optional_' if parameter.optional else ''}{reader}({arguments})"
 
@@ -130,6 +138,9 @@ def planning(operator: Operator) -> Iterator[str]:
     arguments = []
     for parameter in operator.parameters:
         argument = parameter.name
+        if parameter.unsupported:
+            yield f'call.refuse("{argument}", {argument});'
+            continue
         if parameter.is_input or parameter.kind in READERS:
             argument += "_in"
             yield f"[[maybe_unused]] const auto {argument} = {conversion(parameter, 'input')};"

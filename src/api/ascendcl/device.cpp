@@ -6,6 +6,16 @@
 using namespace foothill;
 using namespace foothill::api;
 
+namespace {
+
+/// All devices share one address space, so there is nothing to switch on or off.
+void require_peer(int32_t peer) {
+  runtime::require_device("peerDeviceId", peer);
+  require(peer != runtime::current_device(), "`peerDeviceId` is the current device");
+}
+
+}  // namespace
+
 aclError aclrtGetDeviceCount(uint32_t* count) {
   return acl_call([&] {
     require_pointer("count", count);
@@ -56,13 +66,15 @@ aclError aclrtDeviceCanAccessPeer(int32_t* canAccessPeer, int32_t deviceId, int3
   });
 }
 
-// All devices share one address space, so there is nothing to switch on.
 aclError aclrtDeviceEnablePeerAccess(int32_t peerDeviceId, uint32_t flags) {
   return acl_call([&] {
-    runtime::require_device("peerDeviceId", peerDeviceId);
     require(flags == 0, "`flags` is {}; expected 0", flags);
-    require(peerDeviceId != runtime::current_device(), "`peerDeviceId` is the current device");
+    require_peer(peerDeviceId);
   });
+}
+
+aclError aclrtDeviceDisablePeerAccess(int32_t peerDeviceId) {
+  return acl_call([&] { require_peer(peerDeviceId); });
 }
 
 aclError aclrtCreateContext(aclrtContext* context, int32_t deviceId) {

@@ -46,6 +46,7 @@ aclError aclrtStreamQuery(aclrtStream stream, aclrtStreamStatus* status) {
   return acl_call([&] {
     require_pointer("status", status);
     const auto found = runtime::find_stream(stream);
+    found->refuse_during_capture("a query");
     *status = found->reached(found->last_ticket()) ? ACL_STREAM_STATUS_COMPLETE
                                                    : ACL_STREAM_STATUS_NOT_READY;
   });

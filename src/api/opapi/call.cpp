@@ -47,6 +47,47 @@ void require_representable(Tensor& tensor) {
           tensor.name, tensor.shape, tensor.strides, tensor.offset);
 }
 
+void require_null(std::string_view name, const void* option) {
+  require(option == nullptr, "`{}` is given, and Foothill does not support it; expected null",
+          name);
+}
+
+void require_plain(std::string_view name, const runtime::TensorDescriptor& tensor, bool is_weight) {
+  if (is_weight && tensor.format == ACL_FORMAT_FRACTAL_NZ) {
+    require(tensor.storage_shape.size() <= 2,
+            "`{}` has aclFormat {} and storageDims {}, so it is stored in blocks, which is not "
+            "supported; pass it as ND, or as aclnnTransMatmulWeight left it",
+            name, tensor.format, describe(tensor.storage_shape));
+    return;
+  }
+  require(std::ranges::find(plain_formats, tensor.format) != plain_formats.end(),
+          "`{}` has aclFormat {}; expected ND, or another that does not store blocks", name,
+          tensor.format);
+}
+
+/// Turns a view that counts nibbles into one of the bytes that hold them.
+void pair_nibbles(Tensor& tensor) {
+  const Dims strides = tensor.strides;
+  const int64_t offset = tensor.offset;
+  bool fills_bytes = offset % 2 == 0;
+  for (int axis = tensor.rank() - 1; axis >= 0; --axis) {
+    const bool pairs = !tensor.nibble_axis && tensor.shape[axis] % 2 == 0 &&
+                       (strides[axis] == 1 || tensor.empty());
+    if (pairs) {
+      tensor.nibble_axis = axis;
+    } else {
+      fills_bytes &= strides[axis] % 2 == 0;
+      tensor.strides[axis] /= 2;
+    }
+  }
+  require(fills_bytes && tensor.nibble_axis,
+          "`{}` is INT4 {} with strides {} and offset {}; expected whole bytes: an even extent on "
+          "an axis of stride 1, and the other strides and the offset even",
+          tensor.name, tensor.shape, strides, offset);
+  tensor.shape[*tensor.nibble_axis] /= 2;
+  tensor.offset /= 2;
+}
+
 /// Such as "; it does on Atlas A3, Atlas A2", or nothing if no product passes the test.
 std::string elsewhere(const ops::Operator& declaration, FunctionRef<bool(TypeSet)> test) {
   std::vector<Product> products;
@@ -87,6 +128,21 @@ std::optional<Tensor> Call::optional_input(std::string_view name, const aclTenso
   return std::nullopt;
 }
 
+std::optional<Tensor> Call::optional_output(std::string_view name, const aclTensor* tensor,
+                                            Types types) {
+  if (tensor != nullptr) return output(name, tensor, types);
+  executor_.slots.push_back({Buffer::Role::output, outputs_++});
+  return std::nullopt;
+}
+
+Tensor Call::weight(std::string_view name, const aclTensor* tensor, Types types) {
+  return read({Buffer::Role::input, inputs_++, {}, tensor}, name, types, Storage::weight);
+}
+
+Tensor Call::packed_weight(std::string_view name, const aclTensor* tensor, Types types) {
+  return read({Buffer::Role::input, inputs_++, {}, tensor}, name, types, Storage::packed_weight);
+}
+
 std::vector<Tensor> Call::inputs(std::string_view name, const aclTensorList* list, Types types) {
   return read_list({Buffer::Role::input, inputs_++}, name, list, types, false);
 }
@@ -99,6 +155,13 @@ std::vector<Tensor> Call::optional_inputs(std::string_view name, const aclTensor
                                           Types types) {
   return read_list({Buffer::Role::input, inputs_++}, name, list, types, true);
 }
+
+void Call::refuse(std::string_view name, const aclTensor* tensor) {
+  require_null(name, tensor);
+  optional_input(name, nullptr, {});
+}
+
+void Call::refuse(std::string_view name, const aclIntArray* array) { require_null(name, array); }
 
 Scalar Call::scalar(std::string_view name, const aclScalar* value) {
   return runtime::descriptors().scalars.get(name, value);
@@ -142,16 +205,17 @@ std::vector<Tensor> Call::read_list(runtime::TensorSlot slot, std::string_view n
   return members;
 }
 
-Tensor Call::read(runtime::TensorSlot slot, std::string_view name, Types types) {
+Tensor Call::read(runtime::TensorSlot slot, std::string_view name, Types types, Storage storage) {
   const bool is_output = slot.role == Buffer::Role::output;
   Tensor value;
   value.name = name;
+  bool has_nibbles = false;
   runtime::descriptors().tensors.with(
       name, slot.descriptor, [&](const runtime::TensorDescriptor& found) {
-        value.type = accepted_type(name, found.data_type, types);
-        require(std::ranges::find(plain_formats, found.format) != plain_formats.end(),
-                "`{}` has aclFormat {}; expected ND, or another that does not store blocks", name,
-                found.format);
+        has_nibbles = storage == Storage::packed_weight && found.data_type == ACL_INT4;
+        value.type = has_nibbles ? ElementType::int8 : accepted_type(name, found.data_type, types);
+        require_plain(name, found, storage != Storage::plain);
+        value.channels_last = found.format == ACL_FORMAT_NHWC || found.format == ACL_FORMAT_NDHWC;
         const bool is_capacity = is_output && declaration_.reshapes_outputs && found.capacity;
         const runtime::TensorLayout& layout = is_capacity ? *found.capacity : found.layout;
         require(layout.shape.size() <= max_rank, "`{}` has rank {}; expected at most {}", name,
@@ -163,6 +227,7 @@ Tensor Call::read(runtime::TensorSlot slot, std::string_view name, Types types) 
             {.role = slot.role, .address = static_cast<std::byte*>(found.data), .name = name});
       });
   require_representable(value);
+  if (has_nibbles) pair_nibbles(value);
   for (int axis = 0; is_output && axis < value.rank(); ++axis) {
     require(value.strides[axis] != 0 || value.shape[axis] == 1 || value.empty(),
             "`{}` has stride 0 on axis {}, so {} results would share one place", name, axis,

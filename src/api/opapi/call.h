@@ -28,12 +28,23 @@ class Call {
   Tensor input(std::string_view name, const aclTensor* tensor, Types types);
   Tensor output(std::string_view name, const aclTensor* tensor, Types types);
   std::optional<Tensor> optional_input(std::string_view name, const aclTensor* tensor, Types types);
+  std::optional<Tensor> optional_output(std::string_view name, const aclTensor* tensor,
+                                        Types types);
+
+  /// An input that may be labelled FRACTAL_NZ, as aclnnTransMatmulWeight leaves it.
+  Tensor weight(std::string_view name, const aclTensor* tensor, Types types);
+  /// One that may also be INT4.
+  Tensor packed_weight(std::string_view name, const aclTensor* tensor, Types types);
 
   std::vector<Tensor> inputs(std::string_view name, const aclTensorList* list, Types types);
   std::vector<Tensor> outputs(std::string_view name, const aclTensorList* list, Types types);
   /// A null member becomes a FLOAT tensor of shape [0].
   std::vector<Tensor> optional_inputs(std::string_view name, const aclTensorList* list,
                                       Types types);
+
+  /// For an option that is not supported, and so must be null.
+  void refuse(std::string_view name, const aclTensor* tensor);
+  static void refuse(std::string_view name, const aclIntArray* array);
 
   static Scalar scalar(std::string_view name, const aclScalar* value);
   static std::optional<Scalar> optional_scalar(std::string_view name, const aclScalar* value);
@@ -45,7 +56,10 @@ class Call {
   runtime::Executor finish() && { return std::move(executor_); }
 
  private:
-  Tensor read(runtime::TensorSlot slot, std::string_view name, Types types);
+  enum class Storage : uint8_t { plain, weight, packed_weight };
+
+  Tensor read(runtime::TensorSlot slot, std::string_view name, Types types,
+              Storage storage = Storage::plain);
   std::vector<Tensor> read_list(runtime::TensorSlot slot, std::string_view name,
                                 const aclTensorList* list, Types types, bool may_have_nulls);
   ElementType accepted_type(std::string_view name, int32_t data_type, Types types) const;

@@ -32,6 +32,18 @@ class Batch {
       return true;
     }
 
+    if (step_.kind == Factorise::Kind::solve_lower || step_.kind == Factorise::Kind::solve_upper) {
+      // Read backwards, an upper triangle is a lower one. Each solver takes seconds to compile.
+      const bool upper = step_.kind == Factorise::Kind::solve_upper;
+      const Matrix lower = upper ? Matrix(input.reverse()) : input;
+      Matrix solution = output(0);
+      if (upper) solution.reverseInPlace();
+      lower.template triangularView<Eigen::Lower>().solveInPlace(solution);
+      if (upper) solution.reverseInPlace();
+      output(0) = solution;
+      return true;
+    }
+
     const Eigen::PartialPivLU<Matrix> lu(input);
     const T sign = lu.matrixLU().diagonal().array().sign().prod() *
                    static_cast<double>(lu.permutationP().determinant());

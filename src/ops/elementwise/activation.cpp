@@ -48,16 +48,6 @@ void logit(Plan& plan, const Tensor& self, double eps, const Tensor& out) {
   pointwise<function::Logit>(plan, self.type, {self, Scalar::of(low), Scalar::of(1 - low)}, out);
 }
 
-void glu(Plan& plan, const Tensor& self, int64_t dim, const Tensor& out) {
-  require_rank(self, 1, max_rank);
-  const int axis = resolve_axis("dim", dim, self);
-  require(self.shape[axis] % 2 == 0, "`self` is {}; expected an even extent on axis {}", self.shape,
-          axis);
-  const int64_t half = self.shape[axis] / 2;
-  pointwise<function::GatedBySigmoid>(
-      plan, {self.slice(axis, 0, half), self.slice(axis, half, half)}, out);
-}
-
 void gelu_v2(Plan& plan, const Tensor& self, int64_t approximate, const Tensor& out) {
   require_between("approximate", approximate, 0, 1);
   if (approximate == 1) return pointwise<function::TanhGelu>(plan, {self}, out);

@@ -15,7 +15,7 @@ Shape batches_of(const Tensor& self) {
 
 void require_square(const Tensor& self) {
   require(self.shape[batches_of(self).size()] == self.shape.back(),
-          "`self` is {}; expected square matrices", self.shape);
+          "`{}` is {}; expected square matrices", self.name, self.shape);
 }
 
 /// Returns a temporary of (batch, row, column) for each of these matrix shapes.
@@ -71,6 +71,36 @@ void linalg_qr(Plan& plan, const Tensor& self, int64_t mode, const Tensor& q, co
   }
   if (mode != only_r) deliver(plan, parts[0], self, q);
   deliver(plan, parts[1], self, r);
+}
+
+void triangular_solve(Plan& plan, const Tensor& self, const Tensor& a, bool upper, bool transpose,
+                      bool unitriangular, const Tensor& x, const Tensor& m) {
+  require_square(a);
+  const std::optional<Shape> batches = broadcast_shapes(batches_of(self), batches_of(a));
+  require(batches && self.shape[self.rank() - 2] == a.shape.back(),
+          "`self` is {} and `A` is {}, which do not make equations", self.shape, a.shape);
+  const ElementType type = common_type({self, a});
+  const auto batched = [&](const Tensor& matrices, const Tensor& out) {
+    Shape shape = *batches;
+    for (const int64_t extent : IntArray(matrices.shape).last(2)) shape.push_back(extent);
+    require_shape(out, shape);
+    require_castable(type, out);
+    return matrices.broadcast(shape);
+  };
+  const View sides = dense_copy(plan, batched(self, x), widest_of(type));
+  const View coefficients = batched(a, m);
+
+  const int rows = batches->size();
+  const View triangles = merged(
+      plan, dense_copy(plan, coefficients.moved(rows, transpose ? rows + 1 : rows), sides.type), 0,
+      rows);
+  if (unitriangular) plan.fill(Scalar::of(1), triangles.diagonal(1, 2));
+  plan.add(
+      Factorise{upper != transpose ? Factorise::Kind::solve_upper : Factorise::Kind::solve_lower,
+                triangles,
+                {merged(plan, sides, 0, rows)}});
+  plan.copy(coefficients, m);
+  plan.copy(sides, x);
 }
 
 }  // namespace foothill::ops

@@ -11,18 +11,20 @@ namespace {
 /// Smaller products are not worth packing.
 constexpr int64_t least_packed_work = 2048;
 
+/// A product with one row or column and fewer results than this is best done as a reduction.
+constexpr int64_t least_thin_length = 8;
+
 View with_batches_of(const View& matrices, const View& out) {
   Shape shape = out.shape;
   std::copy(matrices.shape.end() - 2, matrices.shape.end(), shape.end() - 2);
   return matrices.broadcast(shape);
 }
 
-/// Every precision that the card may be told to use is met by FLOAT's.
+}  // namespace
+
 void require_math_type(int8_t cube_math_type) {
   require_between("cubeMathType", cube_math_type, 0, 4);
 }
-
-}  // namespace
 
 void multiply_matrices(Plan& plan, ElementType type, const View& left, const View& right,
                        const View& out) {
@@ -41,8 +43,11 @@ void multiply_matrices(Plan& plan, ElementType type, const View& left, const Vie
   const int64_t rows = out.shape[row_axis];
   const int64_t columns = out.shape.back();
   const double work = static_cast<double>(rows * columns) * a.shape.back();
-  if (category_of(type) == Category::floating && rows > 1 && columns > 1 &&
-      work >= least_packed_work) {
+  const bool has_kernel =
+      working_type(type) == ElementType::float32
+          ? std::max(rows, columns) >= least_thin_length || std::min(rows, columns) > 1
+          : type == ElementType::float64 && std::min(rows, columns) > 1;
+  if (has_kernel && work >= least_packed_work) {
     return plan.add(Matmul{working_type(type), a, b, out});
   }
   // The larger operand comes first, as a reduction follows that one through memory.
@@ -86,6 +91,31 @@ void mm(Plan& plan, const Tensor& self, const Tensor& mat2, const Tensor& out,
   require_rank(self, 2, 2);
   require_rank(mat2, 2, 2);
   matmul(plan, self, mat2, out, cube_math_type);
+}
+
+void mv(Plan& plan, const Tensor& self, const Tensor& vec, const Tensor& out,
+        int8_t cube_math_type) {
+  require_rank(self, 2, 2);
+  require_rank(vec, 1, 1);
+  matmul(plan, self, vec, out, cube_math_type);
+}
+
+void batch_mat_mul(Plan& plan, const Tensor& self, const Tensor& mat2, const Tensor& out,
+                   int8_t cube_math_type) {
+  require_rank(self, 3, 3);
+  require_rank(mat2, 3, 3);
+  matmul(plan, self, mat2, out, cube_math_type);
+}
+
+void ger(Plan& plan, const Tensor& self, const Tensor& vec2, const Tensor& out) {
+  require_rank(self, 1, 1);
+  require_rank(vec2, 1, 1);
+  pointwise<function::Multiply>(plan, {Tensor{self.with_unit_axis(1), self.name}, vec2}, out);
+}
+
+/// The kernels read any strides at full speed, so there is nothing to rearrange.
+void trans_matmul_weight(Plan& /*plan*/, const Tensor& mm_weight_ref) {
+  require_rank(mm_weight_ref, 2, max_rank);
 }
 
 void dot(Plan& plan, const Tensor& self, const Tensor& tensor, const Tensor& out) {

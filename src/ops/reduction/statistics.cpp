@@ -45,12 +45,6 @@ void spread(Plan& plan, Spread kind, const Tensor& self, IntArray dim, int64_t c
   plan.copy(means, reduction_output(self, axes, keep_dim, *mean_out));
 }
 
-/// The maximum of the real parts. Exponentials that are measured from it cannot overflow.
-View peaks_of(Plan& plan, const Tensor& self, AxisSet axes, ElementType type) {
-  return reduced(plan, Reduction::maximum, Formula::of(self.components().at(self.rank(), 0)), axes,
-                 component_of(type));
-}
-
 }  // namespace
 
 void norm(Plan& plan, const Tensor& self, const Scalar& p, IntArray dim, bool keep_dim,
@@ -90,40 +84,6 @@ void standard_deviation(Plan& plan, const Tensor& self, IntArray dim, int64_t co
 void std_mean_correction(Plan& plan, const Tensor& self, IntArray dim, int64_t correction,
                          bool keep_dim, const Tensor& std_out, const Tensor& mean_out) {
   spread(plan, Spread::deviation, self, dim, correction, keep_dim, std_out, mean_out);
-}
-
-void log_sum_exp(Plan& plan, const Tensor& self, IntArray dim, bool keep_dim, const Tensor& out) {
-  const ElementType type = is_integral(self.type) ? ElementType::float32 : working_type(self.type);
-  require_castable(type, out);
-  const AxisSet axes = reduced_axes("dim", dim, self);
-  const View results = reduction_output(self, axes, keep_dim, out);
-  if (out.empty()) return;
-
-  const View peaks = peaks_of(plan, self, axes, type);
-  const Scalar zero = Scalar::of(0);
-  map<function::NanToNum>(plan, peaks.type, {peaks, zero, zero, zero}, peaks);
-  const View totals = reduced(plan, Reduction::sum,
-                              formula<function::ExpOfDifference>(type, {self, peaks}), axes, type);
-  map<function::ShiftedLog>(plan, type, {totals, peaks}, results);
-}
-
-void softmax(Plan& plan, const Tensor& self, int64_t dim, const Tensor& out) {
-  require_same_shape(out, self);
-  require_castable(self.type, out);
-  const int axis = resolve_axis("dim", dim, self);
-  if (out.empty()) return;
-  const ElementType type = working_type(self.type);
-  // Short or scattered lines are better worked on side by side.
-  constexpr int64_t least_fused_length = 24;
-  const View lines = along(self, axis);
-  if (lines.strides.back() == 1 && lines.shape.back() >= least_fused_length) {
-    return plan.add(Softmax{type, lines, along(out, axis)});
-  }
-  const AxisSet axes = AxisSet().set(axis);
-  const View peaks = peaks_of(plan, self, axes, type);
-  const View totals = reduced(plan, Reduction::sum,
-                              formula<function::ExpOfDifference>(type, {self, peaks}), axes, type);
-  map<function::NormalisedExp>(plan, type, {self, peaks, totals}, out);
 }
 
 }  // namespace foothill::ops

@@ -165,8 +165,30 @@ struct RootOfQuotient {
   }
 };
 
+struct RsqrtOfSum {
+  template <Float T>
+  static T apply(T a, T b) {
+    return 1 / std::sqrt(a + b);
+  }
+};
+
+struct ScaledDifference {
+  template <Float T>
+  static T apply(T a, T b, T scale) {
+    return (a - b) * scale;
+  }
+};
+
+struct SubtractBoth {
+  template <Float T>
+  static T apply(T a, T b, T c) {
+    return a - b - c;
+  }
+};
+
 using ArithmeticFunctions =
     List<Add, Subtract, Multiply, Divide, AddScaled, AddProduct, AddQuotient, ScaledProduct, Lerp,
-         Negate, Abs, Sign, Square, Cube, Reciprocal, Sqrt, Rsqrt, SquaredDistance, RootOfQuotient>;
+         Negate, Abs, Sign, Square, Cube, Reciprocal, Sqrt, Rsqrt, SquaredDistance, RootOfQuotient,
+         RsqrtOfSum, ScaledDifference, SubtractBoth>;
 
 }  // namespace foothill::function

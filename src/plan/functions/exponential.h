@@ -141,6 +141,13 @@ struct Silu {
   }
 };
 
+struct GatedBySilu {
+  template <Float T>
+  static T apply(T x, T gate) {
+    return x * Silu::apply(gate);
+  }
+};
+
 struct Gelu {
   template <Float T>
   static T apply(T x) {
@@ -245,8 +252,8 @@ struct ShiftedLog {
 };
 
 using ExponentialFunctions =
-    List<Exp, Expm1, Log, Log1p, Sinh, Cosh, Tanh, Erf, Sigmoid, GatedBySigmoid, Silu, Gelu,
-         TanhGelu, Elu, Softplus, Mish, LogSigmoid, Logit, XLogY, LogAddExp<false>, LogAddExp<true>,
-         ExpOfDifference, NormalisedExp, ShiftedLog>;
+    List<Exp, Expm1, Log, Log1p, Sinh, Cosh, Tanh, Erf, Sigmoid, GatedBySigmoid, Silu, GatedBySilu,
+         Gelu, TanhGelu, Elu, Softplus, Mish, LogSigmoid, Logit, XLogY, LogAddExp<false>,
+         LogAddExp<true>, ExpOfDifference, NormalisedExp, ShiftedLog>;
 
 }  // namespace foothill::function

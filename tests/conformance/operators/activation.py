@@ -9,6 +9,7 @@ SIGNED_REAL = (*INTEGERS, *FLOATS)
 CLOSE = Tolerance(4)
 # The exponent's own rounding grows with its size, in the tails where results are next to nothing.
 IN_TAILS = Tolerance(4, floor=1)
+ODD_EXTENT = refusal("expected an even extent on axis 0", dim=0)
 
 
 def prelu_cases(dtype):
@@ -32,6 +33,22 @@ def gelu(x, approximate):
     return torch.where(
         x == torch.inf, x, functional.gelu(x, approximate=("none", "tanh")[approximate])
     )
+
+
+def swi_glu(x, dim):
+    gates, values = x.chunk(2, dim)
+    return functional.silu(gates) * values
+
+
+def ge_glu(x, dim, approximate, activate_left):
+    gates, values = x.chunk(2, dim)[:: 1 if activate_left else -1]
+    return gelu(gates, approximate) * values, gelu(gates, approximate)
+
+
+def ge_glu_cases(dtype):
+    for options in [(0, True), (1, True), (0, False)]:
+        for halved in glu_cases(dtype):
+            yield case(halved.arguments[0].nan_to_num(1, 2, -2), halved.arguments[1], *options)
 
 
 def large_activations():
@@ -90,7 +107,16 @@ ENTRIES = [
         functional.glu,
         glu_cases,
         tolerance=CLOSE,
-        refusals=[refusal("expected an even extent on axis 0", dim=0)],
+        refusals=[ODD_EXTENT],
+    ),
+    Entry("SwiGlu", FLOATS, swi_glu, glu_cases, tolerance=Tolerance(8), refusals=[ODD_EXTENT]),
+    Entry(
+        "GeGluV3",
+        FLOATS,
+        ge_glu,
+        ge_glu_cases,
+        tolerance=Tolerance(4, floor=8),
+        refusals=[ODD_EXTENT, refusal("`approximate` is 2", approximate=2)],
     ),
     *pointwise("Gelu", FLOATS, lambda x: gelu(x, 1), IN_TAILS, moderate),
     *pointwise(

@@ -3,6 +3,7 @@ from functools import reduce
 import torch
 
 from ..entry import Entry, Tolerance, case, refusal
+from ..oracle import in_doubles
 from ..values import INEXACT, NUMBERS, finite, is_inexact, small
 
 PRODUCTS = [
@@ -19,6 +20,14 @@ BATCHES = [
     ((2, 1, 9, 20), (3, 20, 17)),
     ((3, 7, 20), (20, 17)),
     ((20, 3, 3), (20, 3, 3)),
+]
+MATRICES = [(3, 5), (70, 131), (1, 40), (0, 3), (4, 0)]
+RANK_THREE = [
+    ((2, 3, 5), (2, 5, 4)),
+    ((1, 9, 40), (3, 40, 33)),
+    ((3, 1, 70), (3, 70, 40)),
+    ((3, 9, 20), (1, 20, 17)),
+    ((0, 2, 3), (0, 3, 2)),
 ]
 EQUATIONS = [
     ("ij,jk->ik", (3, 5), (5, 4)),
@@ -51,10 +60,10 @@ def einsum(tensors, equation):
     return torch.einsum(equation, *operands).to(dtype)
 
 
-def product_cases(dtype, shapes):
+def product_cases(dtype, shapes, mixed=True):
     for left, right in shapes:
         yield case(small(dtype, *left), small(dtype, *right), 0)
-    if dtype.is_floating_point:
+    if mixed and dtype.is_floating_point:
         yield case(small(torch.float32, 13, 40), small(dtype, 40, 70), 2)
 
 
@@ -62,6 +71,9 @@ def large_product_cases():
     yield case(small(torch.float32, 301, 523), small(torch.float32, 523, 277), 1)
     yield case(small(torch.float16, 3, 131, 259), small(torch.float16, 3, 259, 67), 1)
     yield case(small(torch.float64, 1, 1031), small(torch.float64, 1031, 523), 1)
+    for rows in (1, 3, 6):
+        yield case(small(torch.float32, rows, 1031), small(torch.float16, 1031, 1100), 2)
+    yield case(small(torch.bfloat16, 1100, 1031), small(torch.float32, 1031, 2), 2)
 
 
 def cross_cases(dtype):
@@ -93,20 +105,26 @@ def qr_cases(dtype):
         yield case(well_conditioned(dtype, *shape), mode)
 
 
-def in_floats(function):
-    """PyTorch factorises no halves."""
+def triangular_cases(dtype):
+    for sides, square, *flags in [
+        ((3, 2), (3, 3), True, False, False),
+        ((2, 20, 7), (20, 20), False, False, False),
+        ((4, 1), (3, 4, 4), True, True, False),
+        ((2, 1, 5, 3), (2, 5, 5), False, True, True),
+        ((0, 3), (0, 0), True, False, False),
+        ((3, 0), (3, 3), False, False, True),
+    ]:
+        wide = torch.complex128 if dtype.is_complex else torch.float64
+        matrices = finite(wide, *square) / 16 + 2 * torch.eye(square[-1])
+        yield case(finite(dtype, *sides), matrices.to(dtype), *flags)
 
-    def oracle(x, *rest):
-        if x.dtype not in (torch.float16, torch.bfloat16):
-            return function(x, *rest)
-        results = function(x.float(), *rest)
-        return (
-            tuple(part.to(x.dtype) for part in results)
-            if isinstance(results, tuple)
-            else results.to(x.dtype)
-        )
 
-    return oracle
+def triangular_solve(sides, matrices, upper, transpose, unit):
+    turned = matrices.mT if transpose else matrices
+    solution = torch.linalg.solve_triangular(
+        turned, sides, upper=upper != transpose, unitriangular=unit
+    )
+    return solution, matrices.expand(*solution.shape[:-2], -1, -1)
 
 
 MISMATCH = [
@@ -142,6 +160,50 @@ ENTRIES = [
         refusals=MISMATCH,
     ),
     Entry(
+        "Mv",
+        NUMBERS,
+        matmul,
+        lambda dtype: product_cases(dtype, [((m, k), (k,)) for m, k in MATRICES], mixed=False),
+        refusals=[refusal("cannot be multiplied", vec=torch.ones(4))],
+    ),
+    Entry(
+        "BatchMatMul",
+        NUMBERS,
+        matmul,
+        lambda dtype: product_cases(dtype, RANK_THREE, mixed=False),
+        refusals=[
+            refusal("cannot be multiplied", mat2=torch.ones(3, 5, 4)),
+            refusal("expected rank 3", self=torch.ones(3, 5)),
+        ],
+    ),
+    Entry(
+        "Ger",
+        NUMBERS,
+        torch.outer,
+        lambda dtype: [case(small(dtype, m), small(dtype, n)) for m, n in MATRICES],
+        refusals=[refusal("expected rank 1", vec2=torch.ones(1, 5))],
+    ),
+    Entry(
+        "TransMatmulWeight",
+        (torch.int8, torch.float16, torch.bfloat16, torch.float32),
+        torch.clone,
+        lambda dtype: [case(small(dtype, 17, 40)), case(small(dtype, 2, 16, 32))],
+        refusals=[refusal("expected rank 2 to 8", mmWeightRef=torch.ones(4))],
+        unused=("mmWeightRef",),
+        keeps_bits=True,
+    ),
+    Entry(
+        "TriangularSolve",
+        INEXACT,
+        in_doubles(triangular_solve),
+        triangular_cases,
+        tolerance=Tolerance(4, floor=1),
+        refusals=[
+            refusal("expected square matrices", A=torch.ones(3, 2)),
+            refusal("do not make equations", A=torch.ones(2, 2)),
+        ],
+    ),
+    Entry(
         "Einsum",
         NUMBERS,
         einsum,
@@ -169,7 +231,7 @@ ENTRIES = [
     Entry(
         "Inverse",
         INEXACT,
-        in_floats(torch.linalg.inv),
+        in_doubles(torch.linalg.inv),
         square_cases,
         lambda: [case(well_conditioned(torch.float32, 99, 16, 16))],
         tolerance=Tolerance(32, floor=0.1),
@@ -181,7 +243,7 @@ ENTRIES = [
     Entry(
         "Slogdet",
         INEXACT,
-        in_floats(torch.linalg.slogdet),
+        in_doubles(torch.linalg.slogdet),
         lambda dtype: [*square_cases(dtype), case(torch.zeros(2, 2).to(dtype))],
         tolerance=Tolerance(32),
         refusals=NOT_SQUARE,
@@ -189,7 +251,7 @@ ENTRIES = [
     Entry(
         "LinalgQr",
         INEXACT,
-        in_floats(lambda x, mode: torch.linalg.qr(x, ("reduced", "complete", "r")[mode])),
+        in_doubles(lambda x, mode: torch.linalg.qr(x, ("reduced", "complete", "r")[mode])),
         qr_cases,
         tolerance=Tolerance(32, floor=30),
         refusals=[refusal("`mode` is 3", mode=3)],

@@ -4,6 +4,7 @@ import warnings
 import torch
 
 from ..entry import Entry, Tolerance, case, refusal
+from ..oracle import in_doubles
 from ..values import (
     EVERY_TYPE,
     FLOATS,
@@ -327,6 +328,27 @@ ENTRIES = [
         ],
         lambda: [case(finite(dtype, *shape), dim[0]) for dtype, shape, dim in LARGE[1:4]],
         tolerance=Tolerance(16),
+    ),
+    Entry(
+        "LogSoftmax",
+        FLOATS,
+        torch.log_softmax,
+        lambda dtype: [
+            case(moderate(dtype, *shape), (dim or [0])[0])
+            for shape, dim, _ in variants(empty_too=True)
+        ],
+        tolerance=Tolerance(8, floor=1),
+    ),
+    Entry(
+        "SoftmaxCrossEntropyWithLogits",
+        FLOATS,
+        in_doubles(lambda x, y: (-(x.log_softmax(1) * y).sum(1), x.softmax(1) - y)),
+        lambda dtype: [
+            case(finite(dtype, *shape), finite(dtype, *shape).softmax(1))
+            for shape in [(3, 5), (2, 300), (1, 1), (0, 4)]
+        ],
+        tolerance=Tolerance(8, floor=1),
+        refusals=[refusal("expected (sample, class)", features=torch.ones(2, 3, 5))],
     ),
     Entry(
         "Bincount",

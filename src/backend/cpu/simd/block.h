@@ -31,6 +31,10 @@ struct Block {
     return data + row * row_stride + column * column_stride;
   }
 
+  Block from(int64_t row, int64_t column) const {
+    return {at(row, column), row_stride, column_stride};
+  }
+
   Block transposed() const { return {data, column_stride, row_stride}; }
 
   bool is_dense(BlockSize size, int width) const {

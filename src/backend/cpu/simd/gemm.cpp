@@ -1,5 +1,7 @@
 #include "backend/cpu/simd/gemm.h"
 
+#include <cstring>
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "backend/cpu/simd/gemm.cpp"
 #include <hwy/foreach_target.h>  // Must precede the headers that it compiles for each target.
@@ -12,44 +14,93 @@ namespace {
 
 /// The sums fill three quarters of the registers.
 constexpr int64_t rows = 6;
-constexpr int64_t vectors = lanes<hn::ScalableTag<uint8_t>> == 64 ? 4 : 2;
+constexpr int64_t most_vectors = lanes<hn::ScalableTag<uint8_t>> == 64 ? 4 : 2;
 
-template <typename T>
-void multiply(std::byte* product, int64_t stride, const std::byte* block, const std::byte* panel,
-              int64_t depth, bool accumulate) {
+struct Plain {
+  template <class V>
+  static HWY_INLINE V add_product(V sum, V a, V b) {
+    return hn::MulAdd(a, b, sum);
+  }
+};
+
+/// Highway 1.0 does not know this instruction.
+struct Paired {
+  template <class V>
+  static HWY_INLINE V add_product(V sum, V a, V b) {
+    asm("vdpbf16ps %2, %1, %0" : "+v"(sum.raw) : "v"(a.raw), "v"(b.raw));
+    return sum;
+  }
+};
+
+template <typename T, typename Arithmetic, int64_t Vectors>
+void multiply_strip(Block product, Block left, const std::byte* panel, int64_t count, int64_t depth,
+                    bool accumulate) {
   const hn::ScalableTag<T> d;
-  using Row = std::array<hn::Vec<decltype(d)>, vectors>;
-  constexpr int64_t vector_bytes = sizeof(Row) / vectors;
+  using Row = std::array<hn::Vec<decltype(d)>, Vectors>;
+  constexpr int64_t vector_bytes = sizeof(Row) / Vectors;
   std::array<Row, rows> sums;
-  for (Row& row : sums) row.fill(hn::Zero(d));
+  std::array<const std::byte*, rows> starts;
+#pragma GCC unroll 6
+  for (int64_t row = 0; row < rows; ++row) {
+    // Missing rows repeat the last.
+    starts[row] = left.at(std::min(row, count - 1), 0);
+    for (int64_t v = 0; v < Vectors; ++v) {
+      sums[row][v] = hn::Zero(d);
+      __builtin_prefetch(product.at(std::min(row, count - 1), 0) + v * vector_bytes, 1);
+    }
+  }
 
-  for (int64_t k = 0; k < depth; ++k) {
+  const std::byte* const end = panel + depth * sizeof(Row);
+#pragma GCC unroll 2
+  for (int64_t offset = 0; panel < end; panel += sizeof(Row), offset += left.column_stride) {
     Row right;
-    for (int64_t v = 0; v < vectors; ++v)
-      right[v] = load(d, panel + k * sizeof(Row) + v * vector_bytes);
+    for (int64_t v = 0; v < Vectors; ++v) right[v] = load(d, panel + v * vector_bytes);
 #pragma GCC unroll 6
     for (int64_t row = 0; row < rows; ++row) {
-      const auto left = hn::Set(d, reinterpret_cast<const T*>(block)[row * depth + k]);
-      for (int64_t v = 0; v < vectors; ++v) sums[row][v] = hn::MulAdd(left, right[v], sums[row][v]);
+      T factor;
+      std::memcpy(&factor, starts[row] + offset, sizeof factor);
+      for (int64_t v = 0; v < Vectors; ++v)
+        sums[row][v] = Arithmetic::add_product(sums[row][v], hn::Set(d, factor), right[v]);
     }
   }
 
 #pragma GCC unroll 6
   for (int64_t row = 0; row < rows; ++row) {
-    for (int64_t v = 0; v < vectors; ++v) {
-      std::byte* place = product + row * stride + v * vector_bytes;
+    for (int64_t v = 0; v < Vectors && row < count; ++v) {
+      std::byte* place = product.at(row, 0) + v * vector_bytes;
       store(d, accumulate ? hn::Add(sums[row][v], load(d, place)) : sums[row][v], place);
     }
   }
 }
 
-template <typename T>
-constexpr GemmKernel kernel{rows, vectors* lanes<hn::ScalableTag<T>>, multiply<T>};
+template <typename T, typename Arithmetic, int64_t Vectors = most_vectors>
+void multiply(Block product, Block left, const std::byte* panel, BlockSize size, int64_t depth,
+              bool accumulate) {
+  if constexpr (Vectors > 1) {
+    if (size.columns <= (Vectors - 1) * lanes<hn::ScalableTag<T>>)
+      return multiply<T, Arithmetic, Vectors - 1>(product, left, panel, size, depth, accumulate);
+  }
+  for (int64_t row = 0; row < size.rows; row += rows) {
+    multiply_strip<T, Arithmetic, Vectors>(product.from(row, 0), left.from(row, 0), panel,
+                                           std::min(rows, size.rows - row), depth, accumulate);
+  }
+}
+
+template <typename T, typename Arithmetic = Plain>
+constexpr GemmKernel kernel{rows, lanes<hn::ScalableTag<T>>,
+                            most_vectors* lanes<hn::ScalableTag<T>>, multiply<T, Arithmetic>};
 
 }  // namespace
 
 GemmKernel find_gemm_kernel(ElementType type) {
   return type == ElementType::float32 ? kernel<float> : kernel<double>;
+}
+
+std::optional<GemmKernel> find_pair_kernel() {
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
+  if (__builtin_cpu_supports("avx512bf16")) return kernel<float, Paired>;
+#endif
+  return std::nullopt;
 }
 
 }  // namespace foothill::cpu::simd::HWY_NAMESPACE
@@ -59,8 +110,13 @@ HWY_AFTER_NAMESPACE();
 namespace foothill::cpu::simd {
 
 HWY_EXPORT(find_gemm_kernel);
+HWY_EXPORT(find_pair_kernel);
 
 GemmKernel gemm_kernel(ElementType type) { return HWY_DYNAMIC_DISPATCH(find_gemm_kernel)(type); }
+
+std::optional<GemmKernel> bfloat16_pair_kernel() {
+  return HWY_DYNAMIC_DISPATCH(find_pair_kernel)();
+}
 
 }  // namespace foothill::cpu::simd
 #endif

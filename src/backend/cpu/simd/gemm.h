@@ -2,21 +2,29 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 
+#include "backend/cpu/simd/block.h"
 #include "core/element_type.h"
 
 namespace foothill::cpu::simd {
 
-/// Multiplies a block of `rows` x `depth` by a panel of `depth` x `columns`, both contiguous. The
-/// rows of the product are `stride` bytes apart.
+/// Multiplies a matrix of any layout by a panel: a dense one of at most `columns`, whose rows are
+/// padded to whole vectors. So are the contiguous rows of the product.
 struct GemmKernel {
+  /// It wastes nothing on a multiple of this many rows.
   int64_t rows;
+  int64_t lanes;
   int64_t columns;
-  void (*multiply)(std::byte* product, int64_t stride, const std::byte* block,
-                   const std::byte* panel, int64_t depth, bool accumulate);
+  void (*multiply)(Block product, Block left, const std::byte* panel, BlockSize size, int64_t depth,
+                   bool accumulate);
 };
 
 /// For FLOAT or DOUBLE.
 GemmKernel gemm_kernel(ElementType type);
+
+/// Where the processor has one: each element of the operands is two BF16 that are neighbours in
+/// depth, and the product is FLOAT. It takes subnormals as zero.
+std::optional<GemmKernel> bfloat16_pair_kernel();
 
 }  // namespace foothill::cpu::simd

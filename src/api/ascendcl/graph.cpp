@@ -1,0 +1,68 @@
+#include "acl/acl.h"
+#include "api/boundary.h"
+#include "runtime/capture.h"
+#include "runtime/context.h"
+#include "runtime/settings.h"
+
+using namespace foothill;
+using namespace foothill::api;
+
+using runtime::Capture;
+
+namespace {
+
+Capture::Mode mode_of(aclmdlRICaptureMode mode) {
+  require(static_cast<uint32_t>(mode) <= ACL_MODEL_RI_CAPTURE_MODE_RELAXED,
+          "`mode` is {}, which is no aclmdlRICaptureMode", static_cast<int>(mode));
+  return static_cast<Capture::Mode>(mode);
+}
+
+}  // namespace
+
+aclError aclmdlRICaptureBegin(aclrtStream stream, aclmdlRICaptureMode mode) {
+  return acl_call([&] {
+    const std::optional<Product> product = runtime::settings().product;
+    if (product == Product::edge || product == Product::training) {
+      fail(Status::unsupported_feature, "there is no capture on {}, which FOOTHILL_SOC selects",
+           *product);
+    }
+    if (stream == nullptr) {
+      fail(Status::invalid_runtime_argument,
+           "`stream` is null, and the default stream cannot be captured");
+    }
+    Capture::begin(runtime::find_stream(stream), mode_of(mode));
+  });
+}
+
+aclError aclmdlRICaptureEnd(aclrtStream stream, aclmdlRI* modelRI) {
+  return acl_call([&] {
+    require_pointer("modelRI", modelRI);
+    *modelRI = const_cast<void*>(Capture::end(*runtime::find_stream(stream)));
+  });
+}
+
+aclError aclmdlRICaptureGetInfo(aclrtStream stream, aclmdlRICaptureStatus* status,
+                                aclmdlRI* modelRI) {
+  return acl_call([&] {
+    require_pointer("status", status);
+    const std::shared_ptr<Capture> capture = runtime::find_stream(stream)->capture();
+    *status =
+        static_cast<aclmdlRICaptureStatus>(capture ? capture->state() : Capture::State::ended);
+    if (modelRI != nullptr) *modelRI = capture ? const_cast<void*>(capture->graph()) : nullptr;
+  });
+}
+
+aclError aclmdlRICaptureThreadExchangeMode(aclmdlRICaptureMode* mode) {
+  return acl_call([&] {
+    require_pointer("mode", mode);
+    *mode = static_cast<aclmdlRICaptureMode>(Capture::exchange_thread_mode(mode_of(*mode)));
+  });
+}
+
+aclError aclmdlRIExecuteAsync(aclmdlRI modelRI, aclrtStream stream) {
+  return acl_call([&] { runtime::replay(modelRI, *runtime::find_stream(stream)); });
+}
+
+aclError aclmdlRIDestroy(aclmdlRI modelRI) {
+  return acl_call([&] { runtime::destroy_graph(modelRI); });
+}

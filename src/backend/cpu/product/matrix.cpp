@@ -1,0 +1,67 @@
+#include "backend/cpu/product/matrix.h"
+
+#include <cstring>
+
+#include "backend/cpu/elementwise.h"
+#include "backend/cpu/routine.h"
+
+namespace foothill::cpu {
+namespace {
+
+Array array_of(const Matrix& matrix, BlockSize size) {
+  return {matrix.block.data,
+          matrix.type,
+          {size.rows, size.columns},
+          {size.rows > 1 ? matrix.block.row_stride : 0,
+           size.columns > 1 ? matrix.block.column_stride : 0}};
+}
+
+bool has_contiguous_rows(const Matrix& matrix) {
+  return matrix.block.column_stride == size_of(matrix.type);
+}
+
+}  // namespace
+
+Matrix Matrix::of(const Array& array) {
+  return {{array.data, array.strides[array.shape.size() - 2], array.strides.back()}, array.type};
+}
+
+Matrix Matrix::of(simd::Lines lines) {
+  constexpr int64_t width = sizeof(float);
+  return {{reinterpret_cast<std::byte*>(lines.data), lines.stride * width, width},
+          ElementType::float32};
+}
+
+std::optional<simd::Coding> Matrix::float_coding() const {
+  if (!has_contiguous_rows(*this)) return std::nullopt;
+  switch (type) {
+    case ElementType::float32: return simd::Coding::float32;
+    case ElementType::float16: return simd::Coding::float16;
+    case ElementType::bfloat16: return simd::Coding::bfloat16;
+    default: return std::nullopt;
+  }
+}
+
+void copy(const Matrix& target, const Matrix& source, BlockSize size) {
+  // Setting the iterator up would take longer than copying a few rows.
+  if (size.rows > simd::most_lines || !has_contiguous_rows(target) || !has_contiguous_rows(source))
+    return copy(array_of(target, size), array_of(source, size));
+  const Routine convert = Routine::converting(source.type, target.type);
+  for (int64_t row = 0; row < size.rows; ++row) {
+    const std::byte* elements = source.block.at(row, 0);
+    if (convert) {
+      convert(target.block.at(row, 0), {&elements, 1}, size.columns);
+    } else {
+      std::memcpy(target.block.at(row, 0), elements, size.columns * size_of(source.type));
+    }
+  }
+}
+
+void widen(simd::Lines target, const Matrix& source, int64_t columns) {
+  const std::optional<simd::Coding> coding = source.float_coding();
+  if (!coding) return copy(Matrix::of(target), source, {target.count, columns});
+  simd::weight_kernels(*coding).widen(target, {*coding, source.block.data, source.block.row_stride},
+                                      columns);
+}
+
+}  // namespace foothill::cpu

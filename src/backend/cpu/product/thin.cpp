@@ -1,0 +1,142 @@
+// Products with one small operand. Their time is that of reading the other.
+
+#include <algorithm>
+#include <functional>
+
+#include "backend/cpu/product/product.h"
+#include "backend/cpu/scratch.h"
+#include "backend/cpu/simd/panels.h"
+#include "backend/cpu/threads.h"
+
+namespace foothill::cpu {
+namespace {
+
+/// With more, the tiles are faster, though they waste part of each vector.
+constexpr int64_t most_dotted_columns = 2 * simd::most_lines;
+constexpr int64_t most_factors = 256 * kibibyte;
+
+/// The sums of a task stay in the first-level cache.
+constexpr int64_t most_sums = 2048;
+
+/// Threads share the rows in units of this many.
+constexpr int64_t dotted_unit = 16;
+
+/// Rows of FLOAT in scratch memory, with room for whole chunks.
+class ScratchLines {
+ public:
+  ScratchLines(int64_t count, int64_t length)
+      : stride_(round_up(length, simd::chunk_length)),
+        count_(count),
+        memory_(count * stride_ * sizeof(float)) {}
+
+  simd::Lines lines() const { return {memory_.as<float>(), stride_, count_}; }
+
+  simd::Lines zeroed() const {
+    std::fill_n(memory_.as<float>(), count_ * stride_, 0.0F);
+    return lines();
+  }
+
+ private:
+  int64_t stride_;
+  int64_t count_;
+  Scratch memory_;
+};
+
+void dot_rows(const Product& product, int64_t first, int64_t last) {
+  const int64_t count = product.size.columns;
+  const ScratchLines columns(count, product.depth);
+  const simd::Lines factors = columns.zeroed();
+  copy(Matrix::of(factors), product.right.transposed(), {count, product.depth});
+
+  // The rows stay in the cache if they are needed twice.
+  const int64_t piece = count > simd::most_lines
+                            ? round_up(ceil_divide(32 * kibibyte, product.depth), dotted_unit)
+                            : most_sums / count;
+  for (int64_t top = first; top < last; top += piece) {
+    const int64_t height = std::min(piece, last - top);
+    const ScratchLines results(count, height);
+    const simd::Lines sums = results.zeroed();
+    for (int64_t done = 0; done < product.depth; done += simd::longest_stored_row) {
+      const simd::StoredRows rows = *product.stored_left(top, done);
+      const BlockSize size{height, std::min(simd::longest_stored_row, product.depth - done)};
+      for (int64_t line = 0; line < count; line += simd::most_lines) {
+        const int64_t lines = std::min(simd::most_lines, count - line);
+        simd::weight_kernels(rows.coding)
+            .add_dots({sums[line], sums.stride, lines}, rows, size,
+                      {factors[line] + done, factors.stride, lines});
+      }
+    }
+    copy(product.output.from(top, 0).transposed(), Matrix::of(sums), {count, height});
+  }
+}
+
+void add_up_rows(const Product& product, int64_t side, int64_t width) {
+  constexpr int64_t most_depth = 256;
+  const BlockSize size{product.size.rows, width};
+  const ScratchLines results(size.rows, width);
+  const ScratchLines subtotals(size.rows, width);
+  const ScratchLines factors(size.rows, most_depth);
+  const simd::Lines sums = results.zeroed();
+  if (product.bias) copy(Matrix::of(sums), product.bias->from(0, side), size);
+
+  std::array<int64_t, most_depth> starts;
+  for (int64_t done = 0; done < product.depth; done += most_depth) {
+    const int64_t depth = std::min(most_depth, product.depth - done);
+    product.widen_left(factors.lines(), 0, done, depth);
+    product.find_right_rows({starts.data(), static_cast<size_t>(depth)}, done);
+    // Short chains of additions lose less than one long one.
+    const simd::Lines part = done == 0 ? sums : subtotals.zeroed();
+    simd::panel_kernels(*product.right.float_coding())
+        .add_multiples(part, {product.right.block.at(0, side), starts.data(), {depth, width}},
+                       factors.lines());
+    if (done > 0) std::transform(sums[0], sums[size.rows], part[0], sums[0], std::plus());
+  }
+  copy(product.output.from(0, side), Matrix::of(sums), size);
+}
+
+}  // namespace
+
+bool suits_dots(const Product& product) {
+  return product.size.columns <= most_dotted_columns && product.starts.empty() &&
+         product.depth >= simd::chunk_length &&
+         product.depth <= most_factors / product.size.columns && product.stored_left(0, 0);
+}
+
+void multiply_by_dots(const Product& product, const LoopNest& batches) {
+  const int64_t units = ceil_divide(product.size.rows, dotted_unit);
+  const int64_t cost =
+      dotted_unit * product.depth * (size_of(product.left.type) + product.size.columns);
+  parallel_for(iteration_count(batches) * units, cost, [&](int64_t first, int64_t last) {
+    const SerialSection copies_are_not_shared;
+    for (int64_t batch = first / units; batch * units < last; ++batch) {
+      dot_rows(product.in_batch(Odometer(batches, batch).offsets()),
+               std::max<int64_t>(first - batch * units, 0) * dotted_unit,
+               std::min((last - batch * units) * dotted_unit, product.size.rows));
+    }
+  });
+}
+
+bool suits_multiples(const Product& product) {
+  return product.compute_type == ElementType::float32 && product.size.rows <= simd::most_lines &&
+         product.right.float_coding();
+}
+
+void multiply_by_multiples(const Product& product, const LoopNest& batches) {
+  const int64_t count = iteration_count(batches);
+  const int64_t columns = product.size.columns;
+  const int64_t cost_of_column = product.depth * size_of(product.right.type) + 16;
+  const int64_t threads = count > 1 ? 1 : threads_for(columns * cost_of_column);
+  const int64_t wanted = round_up(ceil_divide(columns, most_sums / product.size.rows), threads);
+  const int64_t width = round_up(ceil_divide(columns, wanted), simd::chunk_length);
+  const int64_t across = ceil_divide(columns, width);
+  parallel_for(count * across, width * cost_of_column, [&](int64_t first, int64_t last) {
+    const SerialSection copies_are_not_shared;
+    for (int64_t task = first; task < last; ++task) {
+      const int64_t side = task % across * width;
+      add_up_rows(product.in_batch(Odometer(batches, task / across).offsets()), side,
+                  std::min(width, columns - side));
+    }
+  });
+}
+
+}  // namespace foothill::cpu

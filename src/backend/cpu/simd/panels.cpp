@@ -1,0 +1,123 @@
+#include "backend/cpu/simd/panels.h"
+
+#include <cstring>
+
+#include "core/arithmetic.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "backend/cpu/simd/panels.cpp"
+#include <hwy/foreach_target.h>  // Must precede the headers that it compiles for each target.
+
+#include "backend/cpu/simd/halves-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace foothill::cpu::simd::HWY_NAMESPACE {
+namespace {
+
+constexpr int64_t width = lanes<Floats>;
+
+/// Reads no more than `count` elements, and gives zeros for the rest.
+template <typename T>
+HWY_INLINE hn::Vec<Floats> load_some(const std::byte* source, int64_t count) {
+  if (count >= width) return load_floats<T>(source);
+  std::array<T, width> padded{};
+  std::memcpy(padded.data(), source, count * sizeof(T));
+  return load_floats<T>(reinterpret_cast<const std::byte*>(padded.data()));
+}
+
+/// Each row of a panel is made from `Group` runs: one, or two of BF16.
+template <typename T, int64_t Group>
+void pack(std::byte* panels, Runs runs, int64_t panel_columns) {
+  const Floats d;
+  const int64_t depth = runs.size.rows / Group;
+  const int64_t padded = round_up(runs.size.columns, width);
+  for (int64_t k = 0; k < depth; ++k) {
+    const std::byte* first = runs.data + runs.starts[k * Group];
+    const std::byte* last = runs.data + runs.starts[k * Group + Group - 1];
+    const int64_t ahead = runs.starts[std::min(k + 4, depth - 1) * Group] - runs.starts[k * Group];
+    for (int64_t side = 0; side < padded; side += panel_columns) {
+      const int64_t columns = std::min(panel_columns, padded - side);
+      float* place = reinterpret_cast<float*>(panels) + side * depth + k * columns;
+      for (int64_t column = side; column < side + columns; column += width, place += width) {
+        prefetch(first + column * sizeof(T), ahead);
+        auto values = load_some<T>(last + column * sizeof(T), runs.size.columns - column);
+        if constexpr (Group == 2) {
+          prefetch(last + column * sizeof(T), ahead);
+          const auto earlier = load_some<T>(first + column * sizeof(T), runs.size.columns - column);
+          const auto low = hn::ShiftRight<16>(hn::BitCast(hn::RebindToUnsigned<Floats>(), earlier));
+          values = hn::Or(values, hn::BitCast(d, low));
+        }
+        hn::StoreU(values, d, place);
+      }
+    }
+  }
+}
+
+template <typename T, int64_t Depth>
+HWY_INLINE void add_runs(Lines sums, Runs runs, Lines factors, int64_t first) {
+  const Floats d;
+  std::array<const std::byte*, Depth> sources;
+  for (int64_t k = 0; k < Depth; ++k) sources[k] = runs.data + runs.starts[first + k];
+  const int64_t ahead =
+      runs.starts[std::min(first + Depth, runs.size.rows - 1)] - runs.starts[first];
+  for (int64_t column = 0; column < runs.size.columns; column += width) {
+    std::array<hn::Vec<Floats>, Depth> values;
+#pragma GCC unroll 8
+    for (int64_t k = 0; k < Depth; ++k) {
+      prefetch(sources[k] + column * sizeof(T), ahead);
+      values[k] = load_some<T>(sources[k] + column * sizeof(T), runs.size.columns - column);
+    }
+    for (int64_t line = 0; line < sums.count; ++line) {
+      auto sum = hn::LoadU(d, sums[line] + column);
+#pragma GCC unroll 8
+      for (int64_t k = 0; k < Depth; ++k)
+        sum = hn::MulAdd(values[k], hn::Set(d, factors[line][first + k]), sum);
+      hn::StoreU(sum, d, sums[line] + column);
+    }
+  }
+}
+
+template <typename T>
+void add_multiples(Lines sums, Runs runs, Lines factors) {
+  constexpr int64_t together = 8;
+  int64_t k = 0;
+  for (; k + together <= runs.size.rows; k += together)
+    add_runs<T, together>(sums, runs, factors, k);
+  for (; k < runs.size.rows; ++k) add_runs<T, 1>(sums, runs, factors, k);
+}
+
+template <typename T>
+constexpr PanelKernels kernels_of{pack<T, 1>, add_multiples<T>};
+
+/// In the order of `Coding`.
+constexpr std::array kernels{kernels_of<float>, kernels_of<Float16>, kernels_of<BFloat16>};
+
+}  // namespace
+
+const PanelKernels* find_panel_kernels(Coding coding) {
+  return &kernels[static_cast<size_t>(coding)];
+}
+
+void pack_in_pairs(std::byte* panels, Runs runs, int64_t panel_columns) {
+  pack<BFloat16, 2>(panels, runs, panel_columns);
+}
+
+}  // namespace foothill::cpu::simd::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace foothill::cpu::simd {
+
+HWY_EXPORT(find_panel_kernels);
+HWY_EXPORT(pack_in_pairs);
+
+const PanelKernels& panel_kernels(Coding coding) {
+  return *HWY_DYNAMIC_DISPATCH(find_panel_kernels)(coding);
+}
+
+void pack_pairs(std::byte* panels, Runs runs, int64_t panel_columns) {
+  HWY_DYNAMIC_DISPATCH(pack_in_pairs)(panels, runs, panel_columns);
+}
+
+}  // namespace foothill::cpu::simd
+#endif

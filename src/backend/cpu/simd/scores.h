@@ -1,0 +1,35 @@
+#pragma once
+
+// The softmax of attention, taken a few keys at a time. Each column belongs to one query, so no
+// step works across a vector. The matrices are dense, and their rows are whole vectors.
+
+#include "backend/cpu/simd/block.h"
+
+namespace foothill::cpu::simd {
+
+/// What the keys so far add up to.
+struct RunningSoftmax {
+  float* peaks;
+  /// Of the weights, and of the weighted values, both measured from the peaks.
+  float* totals;
+  float* sums;
+  int64_t features;
+};
+
+struct ScoreKernels {
+  /// Makes the bias -infinity wherever the mask is not 0.
+  void (*hide)(float* bias, const float* mask, int64_t count);
+  bool (*is_all_hidden)(const float* bias, int64_t count);
+
+  /// Turns products into weights and counts them in. It leaves the sums ready for those weights'
+  /// values to be added. `bias` may be null.
+  void (*weigh)(float* products, const float* bias, BlockSize size, float scale,
+                RunningSoftmax state);
+
+  /// Divides the sums by the totals.
+  void (*finish)(RunningSoftmax state, int64_t columns);
+};
+
+const ScoreKernels& score_kernels();
+
+}  // namespace foothill::cpu::simd

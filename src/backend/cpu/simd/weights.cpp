@@ -1,0 +1,226 @@
+#include "backend/cpu/simd/weights.h"
+
+#include <cstring>
+
+#include "core/arithmetic.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "backend/cpu/simd/weights.cpp"
+#include <hwy/foreach_target.h>  // Must precede the headers that it compiles for each target.
+
+#include "backend/cpu/simd/halves-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace foothill::cpu::simd::HWY_NAMESPACE {
+namespace {
+
+constexpr int64_t chunk_vectors = chunk_length / lanes<Floats>;
+using Chunk = std::array<hn::Vec<Floats>, chunk_vectors>;
+
+/// Two 4-bit integers.
+struct Nibbles {};
+
+template <typename T>
+constexpr int64_t chunk_bytes = std::same_as<T, Nibbles> ? chunk_length / 2
+                                                         : chunk_length * sizeof(T);
+
+/// Nibbles come out 16 times too large, which their scales make up for.
+template <typename T>
+HWY_INLINE Chunk load_chunk(const std::byte* source) {
+  Chunk chunk;
+  if constexpr (std::same_as<T, Nibbles>) {
+    const hn::Full128<uint8_t> d;
+    const auto both = load(d, source);
+    const auto low = hn::ShiftLeft<4>(both);
+    const auto high = hn::And(both, hn::Set(d, 0xf0));
+    std::array<std::byte, chunk_length> bytes;
+    store(d, hn::InterleaveLower(d, low, high), bytes.data());
+    store(d, hn::InterleaveUpper(d, low, high), bytes.data() + chunk_length / 2);
+    return load_chunk<int8_t>(bytes.data());
+  } else {
+    for (int64_t v = 0; v < chunk_vectors; ++v, source += lanes<Floats> * sizeof(T)) {
+      if constexpr (std::same_as<T, int8_t>) {
+        chunk[v] =
+            hn::ConvertTo(Floats(), hn::PromoteTo(hn::RebindToSigned<Floats>(),
+                                                  load(hn::Rebind<int8_t, Floats>(), source)));
+      } else {
+        chunk[v] = load_floats<T>(source);
+      }
+    }
+    return chunk;
+  }
+}
+
+/// The last, partial chunk of a row, padded with zeros.
+template <typename T>
+struct OddEnd {
+  void take(const std::byte* row, int64_t columns) {
+    std::memcpy(bytes.data(), row + columns / chunk_length * chunk_bytes<T>,
+                columns % chunk_length * chunk_bytes<T> / chunk_length);
+  }
+
+  std::array<std::byte, chunk_bytes<T>> bytes{};
+};
+
+/// One for each chunk of a row.
+using Scales = std::array<float, longest_stored_row / chunk_length>;
+
+template <typename S>
+HWY_INLINE void read_scales(float* scales, const StoredRows& rows, int64_t row, int64_t chunks,
+                            float factor) {
+  const Floats d;
+  const int64_t step = rows.scales.column_stride;
+  if (rows.chunks_per_scale == 1 && step == sizeof(S) && chunks >= lanes<Floats>) {
+    const std::byte* source = rows.scales.at(row, rows.chunks_before);
+    prefetch(source, 4 * cache_line);
+    for (int64_t start = 0; start < chunks; start += lanes<Floats>) {
+      const int64_t first = overlapping(start, lanes<Floats>, chunks);
+      hn::StoreU(hn::Mul(load_floats<S>(source + first * step), hn::Set(d, factor)), d,
+                 scales + first);
+    }
+    return;
+  }
+  const std::byte* source = rows.scales.at(row, rows.chunks_before / rows.chunks_per_scale);
+  int64_t left = rows.chunks_per_scale - rows.chunks_before % rows.chunks_per_scale;
+  for (int64_t chunk = 0; chunk < chunks; source += step, left = rows.chunks_per_scale) {
+    const float scale = cast<float>(*reinterpret_cast<const S*>(source)) * factor;
+    for (; left > 0 && chunk < chunks; --left) scales[chunk++] = scale;
+  }
+}
+
+template <typename T>
+HWY_INLINE void read_scales(Scales& scales, const StoredRows& rows, int64_t row, int64_t columns) {
+  if constexpr (!FloatNumber<T>) {
+    const int64_t chunks = ceil_divide(columns, chunk_length);
+    const float factor = std::same_as<T, Nibbles> ? 1.0F / 16 : 1;
+    if (rows.scale_type == ElementType::float16)
+      return read_scales<Float16>(scales.data(), rows, row, chunks, factor);
+    if (rows.scale_type == ElementType::bfloat16)
+      return read_scales<BFloat16>(scales.data(), rows, row, chunks, factor);
+    read_scales<float>(scales.data(), rows, row, chunks, factor);
+  }
+}
+
+template <typename T>
+void widen(Lines target, const StoredRows& rows, int64_t columns) {
+  const Floats d;
+  Scales scales;
+  const int64_t whole = columns / chunk_length;
+  for (int64_t row = 0; row < target.count; ++row) {
+    read_scales<T>(scales, rows, row, columns);
+    const auto convert = [&, place = target[row]](const std::byte* source, int64_t index) HWY_ATTR {
+      const Chunk chunk = load_chunk<T>(source);
+      for (int64_t v = 0; v < chunk_vectors; ++v) {
+        hn::StoreU(FloatNumber<T> ? chunk[v] : hn::Mul(chunk[v], hn::Set(d, scales[index])), d,
+                   place + index * chunk_length + v * lanes<Floats>);
+      }
+    };
+    const std::byte* source = rows.data + row * rows.stride;
+    // The rows that the next call will want.
+    const int64_t ahead = target.count * rows.stride;
+    for (int64_t index = 0; index < whole; ++index) {
+      prefetch(source + index * chunk_bytes<T>, ahead, chunk_bytes<T>);
+      convert(source + index * chunk_bytes<T>, index);
+    }
+    if (columns % chunk_length == 0) continue;
+    OddEnd<T> end;
+    end.take(source, columns);
+    convert(end.bytes.data(), whole);
+  }
+}
+
+/// Memory delivers more to a core that reads several places at once.
+constexpr int64_t streams = 4;
+constexpr int64_t prefetch_distance = 1024;
+
+template <int64_t Count>
+using DotSums = std::array<std::array<hn::Vec<Floats>, Count>, streams>;
+
+template <typename T, int64_t Count>
+HWY_INLINE void add_chunks(DotSums<Count>& sums, const std::array<const std::byte*, streams>& rows,
+                           int64_t offset, const std::array<Scales, streams>& scales, int64_t index,
+                           Lines factors) {
+  const Floats d;
+#pragma GCC unroll 4
+  for (int64_t s = 0; s < streams; ++s) {
+    for (int64_t line = 0; line < chunk_bytes<T>; line += cache_line)
+      __builtin_prefetch(rows[s] + offset + line + prefetch_distance);
+    const Chunk chunk = load_chunk<T>(rows[s] + offset);
+#pragma GCC unroll 4
+    for (int64_t line = 0; line < Count; ++line) {
+      const float* x = factors[line] + index * chunk_length;
+      auto sum = FloatNumber<T> ? hn::MulAdd(chunk[0], hn::LoadU(d, x), sums[s][line])
+                                : hn::Mul(chunk[0], hn::LoadU(d, x));
+      for (int64_t v = 1; v < chunk_vectors; ++v)
+        sum = hn::MulAdd(chunk[v], hn::LoadU(d, x + v * lanes<Floats>), sum);
+      sums[s][line] =
+          FloatNumber<T> ? sum : hn::MulAdd(sum, hn::Set(d, scales[s][index]), sums[s][line]);
+    }
+  }
+}
+
+template <typename T, int64_t Count = most_lines>
+void add_dots(Lines results, const StoredRows& rows, BlockSize size, Lines factors) {
+  if constexpr (Count > 1) {
+    if (factors.count < Count) return add_dots<T, Count - 1>(results, rows, size, factors);
+  }
+  const Floats d;
+  const int64_t whole = size.columns / chunk_length;
+  const int64_t share = ceil_divide(size.rows, streams);
+  std::array<Scales, streams> scales;
+  for (int64_t first = 0; first < share; ++first) {
+    DotSums<Count> sums;
+    std::array<const std::byte*, streams> sources;
+#pragma GCC unroll 4
+    for (int64_t s = 0; s < streams; ++s) {
+      // Missing rows repeat the last.
+      const int64_t row = std::min(first + s * share, size.rows - 1);
+      sources[s] = rows.data + row * rows.stride;
+      read_scales<T>(scales[s], rows, row, size.columns);
+      sums[s].fill(hn::Zero(d));
+    }
+    for (int64_t index = 0; index < whole; ++index)
+      add_chunks<T, Count>(sums, sources, index * chunk_bytes<T>, scales, index, factors);
+    if (size.columns % chunk_length != 0) {
+      std::array<OddEnd<T>, streams> ends;
+      for (int64_t s = 0; s < streams; ++s) {
+        ends[s].take(sources[s], size.columns);
+        sources[s] = ends[s].bytes.data();
+      }
+      add_chunks<T, Count>(sums, sources, 0, scales, whole, factors);
+    }
+#pragma GCC unroll 4
+    for (int64_t s = 0; s < streams; ++s) {
+      for (int64_t line = 0; line < Count && first + s * share < size.rows; ++line)
+        results[line][first + s * share] += hn::GetLane(hn::SumOfLanes(d, sums[s][line]));
+    }
+  }
+}
+
+template <typename T>
+constexpr WeightKernels kernels_of{widen<T>, add_dots<T>};
+
+/// In the order of `Coding`.
+constexpr std::array kernels{kernels_of<float>, kernels_of<Float16>, kernels_of<BFloat16>,
+                             kernels_of<int8_t>, kernels_of<Nibbles>};
+
+}  // namespace
+
+const WeightKernels* find_weight_kernels(Coding coding) {
+  return &kernels[static_cast<size_t>(coding)];
+}
+
+}  // namespace foothill::cpu::simd::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace foothill::cpu::simd {
+
+HWY_EXPORT(find_weight_kernels);
+
+const WeightKernels& weight_kernels(Coding coding) {
+  return *HWY_DYNAMIC_DISPATCH(find_weight_kernels)(coding);
+}
+
+}  // namespace foothill::cpu::simd
+#endif

@@ -1,0 +1,48 @@
+// Activations in which one half of a tensor weighs the other.
+
+#include <utility>
+
+#include "ops/elementwise/planners.h"
+#include "ops/formulas.h"
+#include "ops/requirements.h"
+#include "ops/temporaries.h"
+
+namespace foothill::ops {
+namespace {
+
+std::pair<View, View> halves_of(const Tensor& self, int64_t dim) {
+  require_rank(self, 1, max_rank);
+  const int axis = resolve_axis("dim", dim, self);
+  require(self.shape[axis] % 2 == 0, "`self` is {}; expected an even extent on axis {}", self.shape,
+          axis);
+  const int64_t half = self.shape[axis] / 2;
+  return {self.slice(axis, 0, half), self.slice(axis, half, half)};
+}
+
+}  // namespace
+
+void glu(Plan& plan, const Tensor& self, int64_t dim, const Tensor& out) {
+  const auto [left, right] = halves_of(self, dim);
+  pointwise<function::GatedBySigmoid>(plan, {left, right}, out);
+}
+
+void swi_glu(Plan& plan, const Tensor& self, int64_t dim, const Tensor& out) {
+  const auto [left, right] = halves_of(self, dim);
+  pointwise<function::GatedBySilu>(plan, {right, left}, out);
+}
+
+void ge_glu_v3(Plan& plan, const Tensor& self, int64_t dim, int64_t approximate, bool activate_left,
+               const Tensor& out, const Tensor& out_gelu) {
+  require_between("approximate", approximate, 0, 1);
+  const auto [left, right] = halves_of(self, dim);
+  const ElementType type = working_type(self.type);
+  const View gates =
+      mapped(plan, approximate == 1 ? function_id<function::TanhGelu> : function_id<function::Gelu>,
+             type, {activate_left ? left : right});
+  pointwise<function::Multiply>(plan, type, {gates, activate_left ? right : left}, out);
+  require_same_shape(out_gelu, out);
+  require_castable(type, out_gelu);
+  plan.copy(gates, out_gelu);
+}
+
+}  // namespace foothill::ops

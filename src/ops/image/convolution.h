@@ -1,0 +1,27 @@
+#pragma once
+
+#include "ops/image/slide.h"
+
+namespace foothill::ops {
+
+/// A convolution whose arguments have been checked. None of its views is empty.
+struct Convolution {
+  ElementType compute_type;
+  /// (image, group, channel, ...), as is the output.
+  View input;
+  /// (group, output channel, input channel, ...).
+  View filters;
+  /// (group, output channel).
+  std::optional<View> bias;
+  /// One for each axis of the images. If it is transposed, they slide over the output.
+  std::vector<Slide> slides;
+  View output;
+};
+
+/// Where the images' own axes begin, in the input, the filters and the output.
+constexpr int first_image_axis = 3;
+
+void convolve(Plan& plan, const Convolution& convolution);
+void convolve_transposed(Plan& plan, const Convolution& convolution);
+
+}  // namespace foothill::ops

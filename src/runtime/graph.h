@@ -1,0 +1,36 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "runtime/memory.h"
+#include "runtime/registry.h"
+#include "runtime/stream.h"
+
+namespace foothill::runtime {
+
+/// Captured work. It is kept in the order in which it was submitted, which respects every wait
+/// between its streams, so one stream can replay it all.
+struct Graph {
+  struct Node {
+    std::optional<Plan> plan;
+    Stream::Action kind;
+    std::function<void()> action;
+  };
+
+  std::vector<Node> nodes;
+  /// Clients free memory that a graph of theirs still uses, which a card survives.
+  Leases leases;
+};
+
+/// A graph is null until its capture has ended.
+Registry<std::shared_ptr<const Graph>>& graphs();
+
+void replay(Handle graph, Stream& stream);
+
+/// Replays that are queued still run.
+void destroy_graph(Handle graph);
+
+}  // namespace foothill::runtime

@@ -1,0 +1,214 @@
+#include "runtime/virtual_memory.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <system_error>
+#include <vector>
+
+#include "runtime/memory.h"
+#include "runtime/stream.h"
+
+namespace foothill::runtime {
+namespace {
+
+constexpr int without_memory = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
+
+/// More than any address space has.
+constexpr size_t most_bytes = size_t{1} << 60;
+
+void require_granted(bool granted, size_t bytes) {
+  if (granted) return;
+  fail(Status::out_of_memory, "the system refused {} bytes: {}", bytes,
+       std::generic_category().message(errno));
+}
+
+int64_t rounded_size(size_t bytes) {
+  if (bytes == 0) fail(Status::invalid_argument, "`size` is 0, which cannot be allocated");
+  return round_up(static_cast<int64_t>(std::min(bytes, most_bytes)), mapping_granularity);
+}
+
+uintptr_t number_of(const void* address) { return reinterpret_cast<uintptr_t>(address); }
+
+/// A part of the one file that holds all physical memory. A file can be mapped many times, and
+/// keeps its contents in between.
+struct Physical {
+  int file;
+  int64_t offset;
+  int64_t bytes;
+  int32_t device;
+};
+
+/// Addresses that go back when the last owner of `held` does.
+struct Range {
+  uintptr_t begin;
+  uintptr_t end;
+  std::shared_ptr<void> held;
+
+  Extent extent() const { return {begin, end, Access::write}; }
+};
+
+using Ranges = std::map<uintptr_t, Range>;
+
+const Range* containing(const Ranges& ranges, uintptr_t address) {
+  const auto after = ranges.upper_bound(address);
+  if (after == ranges.begin()) return nullptr;
+  const Range& range = std::prev(after)->second;
+  return address < range.end ? &range : nullptr;
+}
+
+struct State {
+  /// It may be taken inside the mutex of the allocations, so no range is dropped under it.
+  std::mutex mutex;
+  Ranges reservations;
+  Ranges mappings;
+  /// Mappings that were unmapped, but which queued work may still hold.
+  std::vector<std::pair<Extent, std::weak_ptr<void>>> leaving;
+  int file = -1;
+  int64_t file_size = 0;
+  Registry<std::shared_ptr<const Physical>> physical{HandleKind::physical_memory};
+};
+
+State& state() {
+  static auto* const instance = new State;
+  return *instance;
+}
+
+Range take(Ranges& ranges, void* start, std::string_view kind) {
+  const std::scoped_lock lock(state().mutex);
+  auto node = ranges.extract(number_of(start));
+  if (!node) fail(Status::invalid_runtime_argument, "no {} starts at {}", kind, start);
+  return std::move(node.mapped());
+}
+
+void retire(const Range& mapping) {
+  const Extent extent = mapping.extent();
+  {
+    const std::scoped_lock lock(state().mutex);
+    std::erase_if(state().leaving, [](const auto& entry) { return entry.second.expired(); });
+    state().leaving.emplace_back(extent, mapping.held);
+  }
+  Stream::await_users_of({&extent, 1}, mapping.held);
+}
+
+/// Needs the mutex.
+bool is_taken(const Extent& extent) {
+  const auto after = state().mappings.lower_bound(extent.end);
+  if (after != state().mappings.begin() && std::prev(after)->second.end > extent.begin) return true;
+  return std::ranges::any_of(state().leaving, [&](const auto& entry) {
+    return !entry.second.expired() && entry.first.overlaps(extent);
+  });
+}
+
+}  // namespace
+
+void* reserve_addresses(size_t bytes, void* wanted) {
+  const int64_t size = rounded_size(bytes);
+  require(number_of(wanted) % mapping_granularity == 0,
+          "`expectPtr` is {}; expected null or a multiple of {}", wanted, mapping_granularity);
+  const int64_t padded = size + (wanted == nullptr ? mapping_granularity : 0);
+  void* room = mmap(wanted, padded, PROT_NONE,
+                    without_memory | (wanted == nullptr ? 0 : MAP_FIXED_NOREPLACE), -1, 0);
+  require_granted(room != MAP_FAILED, bytes);
+  const std::shared_ptr<void> held(room, [padded](void* owned) { munmap(owned, padded); });
+
+  void* start = static_cast<std::byte*>(room) + -number_of(room) % mapping_granularity;
+  const std::scoped_lock lock(state().mutex);
+  state().reservations[number_of(start)] = {number_of(start), number_of(start) + size, held};
+  return start;
+}
+
+void release_addresses(void* start) {
+  const Range reservation = take(state().reservations, start, "reservation");
+  std::vector<Range> inside;
+  {
+    const std::scoped_lock lock(state().mutex);
+    Ranges& mappings = state().mappings;
+    const auto first = mappings.lower_bound(reservation.begin);
+    const auto last = mappings.lower_bound(reservation.end);
+    for (auto mapping = first; mapping != last; ++mapping) inside.push_back(mapping->second);
+    mappings.erase(first, last);
+  }
+  for (const Range& mapping : inside) retire(mapping);
+}
+
+Handle allocate_physical(int32_t device, size_t bytes) {
+  const int64_t size = rounded_size(bytes);
+  auto part = std::make_unique<Physical>(Physical{-1, 0, size, device});
+  charge(device, size);
+  const std::shared_ptr<Physical> memory(part.release(), [](const Physical* owned) {
+    fallocate(owned->file, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, owned->offset, owned->bytes);
+    refund(owned->device, owned->bytes);
+    delete owned;
+  });
+
+  const std::scoped_lock lock(state().mutex);
+  if (state().file < 0) state().file = memfd_create("foothill-device-memory", MFD_CLOEXEC);
+  require_granted(state().file >= 0 && ftruncate(state().file, state().file_size + size) == 0,
+                  bytes);
+  memory->file = state().file;
+  memory->offset = state().file_size;
+  state().file_size += size;
+  return state().physical.add(memory);
+}
+
+void free_physical(Handle memory) { state().physical.remove("handle", memory); }
+
+void map_physical(void* start, size_t bytes, Handle memory) {
+  std::shared_ptr<const Physical> physical = state().physical.get("handle", memory);
+  const int64_t size = physical->bytes;
+  require(rounded_size(bytes) == size, "`size` is {}; expected {}, the size of `handle`", bytes,
+          size);
+  require(number_of(start) % mapping_granularity == 0, "`virPtr` is {}; expected a multiple of {}",
+          start, mapping_granularity);
+
+  const std::scoped_lock lock(state().mutex);
+  const Extent extent{number_of(start), number_of(start) + size, Access::write};
+  const Range* reservation = containing(state().reservations, extent.begin);
+  if (reservation == nullptr || extent.end > reservation->end) {
+    fail(Status::invalid_runtime_argument, "the {} bytes at {} are not within one reservation",
+         size, start);
+  }
+  if (is_taken(extent)) {
+    fail(Status::invalid_runtime_argument,
+         "some of the {} bytes at {} are mapped already, or still used by queued work", size,
+         start);
+  }
+  require_granted(mmap(start, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, physical->file,
+                       physical->offset) != MAP_FAILED,
+                  bytes);
+  const auto withdraw = [physical, addresses = reservation->held](void* owned) mutable {
+    static_cast<void>(mmap(owned, physical->bytes, PROT_NONE, without_memory | MAP_FIXED, -1, 0));
+    // A weak pointer would keep these for as long as it keeps the deleter.
+    physical.reset();
+    addresses.reset();
+  };
+  state().mappings[extent.begin] = {extent.begin, extent.end, {start, withdraw}};
+}
+
+void unmap(void* start) { retire(take(state().mappings, start, "mapping")); }
+
+bool is_reserved(uintptr_t address) {
+  const std::scoped_lock lock(state().mutex);
+  return containing(state().reservations, address) != nullptr;
+}
+
+std::optional<int64_t> first_unmapped(const Extent& extent) {
+  const std::scoped_lock lock(state().mutex);
+  const Range* reservation = containing(state().reservations, extent.begin);
+  if (reservation == nullptr) return std::nullopt;
+  for (uintptr_t next = extent.begin; next < extent.end;) {
+    const Range* mapping = containing(state().mappings, next);
+    if (mapping == nullptr) return next - reservation->begin;
+    next = mapping->end;
+  }
+  return std::nullopt;
+}
+
+}  // namespace foothill::runtime

@@ -1,0 +1,170 @@
+#include <thread>
+
+#include "support/api.h"
+
+namespace foothill::test {
+namespace {
+
+class Graphs : public ApiTest {
+ protected:
+  void begin(aclmdlRICaptureMode mode = ACL_MODEL_RI_CAPTURE_MODE_GLOBAL) {
+    EXPECT_OK(aclmdlRICaptureBegin(stream, mode));
+  }
+
+  void replay() {
+    EXPECT_OK(aclmdlRIExecuteAsync(graph, stream));
+    EXPECT_OK(aclrtSynchronizeStream(stream));
+  }
+
+  static aclmdlRICaptureStatus status_of(aclrtStream captured) {
+    aclmdlRICaptureStatus status{};
+    EXPECT_OK(aclmdlRICaptureGetInfo(captured, &status, nullptr));
+    return status;
+  }
+
+  /// The call has spoilt the capture, and the stream works again once that is ended.
+  void expect_spoilt(int status, const std::string& attempt) {
+    EXPECT_REFUSED(status, 107000, attempt);
+    EXPECT_EQ(status_of(stream), ACL_MODEL_RI_CAPTURE_STATUS_INVALIDATED);
+    EXPECT_REFUSED(aclmdlRICaptureEnd(stream, &graph), 107000, "spoilt by " + attempt);
+    EXPECT_OK(aclrtSynchronizeStream(stream));
+  }
+
+  static int clear(const ByteTensor& tensor) { return aclrtMemset(tensor.data(), 2, 0, 2); }
+
+  aclmdlRI graph = nullptr;
+  const ByteTensor input{{0, 5}};
+  const ByteTensor output{{7, 7}};
+};
+
+TEST_F(Graphs, WorkRunsOnlyWhenReplayedAndReadsMemoryAfresh) {
+  int calls = 0;
+  begin();
+  queue_negation(input, output, stream);
+  EXPECT_OK(aclrtLaunchHostFunc(
+      stream, [](void* count) { ++*static_cast<int*>(count); }, &calls));
+  EXPECT_EQ(status_of(stream), ACL_MODEL_RI_CAPTURE_STATUS_ACTIVE);
+  ASSERT_OK(aclmdlRICaptureEnd(stream, &graph));
+  EXPECT_EQ(status_of(stream), ACL_MODEL_RI_CAPTURE_STATUS_NONE);
+  EXPECT_OK(aclrtSynchronizeStream(stream));
+  EXPECT_EQ(output.peek(), (Bytes{7, 7}));
+
+  replay();
+  EXPECT_EQ(output.peek(), (Bytes{1, 0}));
+  EXPECT_OK(clear(input));
+  replay();
+  EXPECT_EQ(output.peek(), (Bytes{1, 1}));
+  EXPECT_EQ(calls, 2);
+  EXPECT_OK(aclmdlRIDestroy(graph));
+  EXPECT_REFUSED(aclmdlRIExecuteAsync(graph, stream), 107017, "`modelRI` was destroyed");
+}
+
+TEST_F(Graphs, AQueuedReplayOutlivesItsGraphAndItsMemory) {
+  {
+    const ByteTensor between(Bytes(2));
+    begin();
+    queue_negation(input, between, stream);
+    queue_negation(between, output, stream);
+  }
+  ASSERT_OK(aclmdlRICaptureEnd(stream, &graph));
+  Gate gate(stream);
+  EXPECT_OK(aclmdlRIExecuteAsync(graph, stream));
+  EXPECT_OK(aclmdlRIDestroy(graph));
+  gate.open();
+  EXPECT_OK(aclrtSynchronizeStream(stream));
+  EXPECT_EQ(output.peek(), (Bytes{0, 1}));
+}
+
+TEST_F(Graphs, AStreamJoinsThroughAnEventAndMustJoinBack) {
+  aclrtStream side = create_stream();
+  aclrtEvent event = nullptr;
+  ASSERT_OK(aclrtCreateEvent(&event));
+  for (const bool joins_back : {false, true}) {
+    begin();
+    queue_negation(input, output, stream);
+    EXPECT_OK(aclrtRecordEvent(event, stream));
+    EXPECT_OK(aclrtStreamWaitEvent(side, event));
+    EXPECT_EQ(status_of(side), ACL_MODEL_RI_CAPTURE_STATUS_ACTIVE);
+    EXPECT_REFUSED(aclmdlRICaptureEnd(side, &graph), 107000, "no capture was begun on");
+    queue_negation(output, output, side);
+    EXPECT_OK(aclrtRecordEvent(event, side));
+    EXPECT_OK(aclrtStreamWaitEvent(stream, event));
+    if (joins_back) break;
+    queue_negation(output, output, side);
+    EXPECT_REFUSED(aclmdlRICaptureEnd(stream, &graph), 107000, "has not waited for");
+    EXPECT_EQ(status_of(side), ACL_MODEL_RI_CAPTURE_STATUS_NONE);
+  }
+  ASSERT_OK(aclmdlRICaptureEnd(stream, &graph));
+  EXPECT_OK(aclrtSynchronizeEvent(event));
+  replay();
+  EXPECT_EQ(output.peek(), (Bytes{0, 1}));
+  EXPECT_OK(aclmdlRIDestroy(graph));
+  EXPECT_OK(aclrtDestroyEvent(event));
+  EXPECT_OK(aclrtDestroyStream(side));
+}
+
+TEST_F(Graphs, WhatNeedsWorkToHaveRunSpoilsACapture) {
+  begin();
+  expect_spoilt(aclrtSynchronizeStream(stream), "a synchronisation");
+  begin();
+  expect_spoilt(aclrtSynchronizeDevice(), "a synchronisation");
+  aclrtStreamStatus status{};
+  begin();
+  expect_spoilt(aclrtStreamQuery(stream, &status), "a query");
+  Bytes pageable(2);
+  begin();
+  expect_spoilt(
+      aclrtMemcpyAsync(pageable.data(), 2, input.data(), 2, ACL_MEMCPY_DEVICE_TO_HOST, stream),
+      "a copy with pageable memory");
+  aclrtEvent event = nullptr;
+  ASSERT_OK(aclrtCreateEvent(&event));
+  begin();
+  EXPECT_OK(aclrtRecordEvent(event, stream));
+  expect_spoilt(aclrtSynchronizeEvent(event), "waiting for or querying an event");
+  EXPECT_OK(aclrtDestroyEvent(event));
+}
+
+TEST_F(Graphs, TheModeSaysWhoMayBlock) {
+  const auto elsewhere = [&] {
+    int status = 0;
+    std::thread([&] { status = clear(output); }).join();
+    return status;
+  };
+  begin(ACL_MODEL_RI_CAPTURE_MODE_GLOBAL);
+  EXPECT_EQ(elsewhere(), 107000);
+  EXPECT_REFUSED(aclmdlRICaptureEnd(stream, &graph), 107000, "a blocking copy or memset");
+
+  begin(ACL_MODEL_RI_CAPTURE_MODE_THREAD_LOCAL);
+  EXPECT_OK(elsewhere());
+  auto mode = ACL_MODEL_RI_CAPTURE_MODE_RELAXED;
+  EXPECT_OK(aclmdlRICaptureThreadExchangeMode(&mode));
+  EXPECT_EQ(mode, ACL_MODEL_RI_CAPTURE_MODE_GLOBAL);
+  EXPECT_OK(clear(output));
+  EXPECT_OK(aclmdlRICaptureThreadExchangeMode(&mode));
+  expect_spoilt(clear(output), "a blocking copy or memset");
+
+  begin(ACL_MODEL_RI_CAPTURE_MODE_RELAXED);
+  EXPECT_OK(clear(output));
+  EXPECT_OK(aclmdlRICaptureEnd(stream, &graph));
+  EXPECT_OK(aclmdlRIDestroy(graph));
+}
+
+TEST_F(Graphs, MisuseIsExplained) {
+  constexpr auto global = ACL_MODEL_RI_CAPTURE_MODE_GLOBAL;
+  EXPECT_REFUSED(aclmdlRICaptureBegin(nullptr, global), 107000, "the default stream");
+  EXPECT_REFUSED(aclmdlRICaptureEnd(stream, &graph), 107000, "no capture was begun");
+  aclrtStream doomed = create_stream();
+  ASSERT_OK(aclmdlRICaptureBegin(doomed, global));
+  EXPECT_REFUSED(aclmdlRICaptureBegin(doomed, global), 107000, "being captured already");
+  aclmdlRICaptureStatus status{};
+  EXPECT_OK(aclmdlRICaptureGetInfo(doomed, &status, &graph));
+  EXPECT_REFUSED(aclmdlRIExecuteAsync(graph, stream), 107000, "still being captured");
+  EXPECT_REFUSED(aclmdlRIDestroy(graph), 107000, "still being captured");
+
+  EXPECT_OK(aclrtDestroyStream(doomed));
+  EXPECT_OK(clear(output));
+  EXPECT_REFUSED(aclmdlRIDestroy(graph), 107017, "was destroyed");
+}
+
+}  // namespace
+}  // namespace foothill::test
