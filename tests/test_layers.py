@@ -13,7 +13,7 @@ MAY_INCLUDE = {
     "ops": ["core", "plan"],
     "backend": ["core", "plan"],
     "runtime": ["core", "plan", "backend"],
-    "api": ["core", "plan", "ops", "runtime", "acl", "aclnn"],
+    "api": ["core", "plan", "ops", "runtime", "acl", "aclnn", "aclnnop"],
 }
 
 
