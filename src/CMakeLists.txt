@@ -39,7 +39,8 @@ set_source_files_properties(backend/cpu/generate.cpp backend/cpu/scan.cpp backen
                             PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
 
 # Eigen is slow to optimise, and slower still with sanitizers.
-set_source_files_properties(backend/cpu/factorise.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Sanitized>:-O0>)
+set_source_files_properties(backend/cpu/factorise.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Sanitized>:-O0>
+                            SKIP_PRECOMPILE_HEADERS ON)
 
 # The libraries that programs link have the vendor's names, and only entry points.
 function(vendor_library target)
