@@ -3,12 +3,13 @@
 PREFIX ?= $(HOME)/.local/foothill
 PYTHON := build/python/bin/python
 PYTEST := OMP_NUM_THREADS=1 $(PYTHON) -m pytest -q -n auto --maxprocesses 4
+ON_FOOTHILL := PYTHONPATH=tools build/release/bin/foothill run --
 export PYTHONDONTWRITEBYTECODE := 1
 
 # The part of the conformance suite that is also run under the sanitizers.
 SANITIZED := test_cases and not Inplace and (int8 or int64 or float16 or float32 or complex64) or faults or decisions
 
-.PHONY: build demo test test-huge test-sanitizers bench install docs lint format clean
+.PHONY: build demo test test-huge test-sanitizers test-clients bench bench-clients install docs lint format clean
 .NOTPARALLEL:
 
 build:
@@ -38,6 +39,12 @@ test-sanitizers: build/python/ready
 	  LD_PRELOAD="$$(c++ -print-file-name=libasan.so) libstdc++.so.6" \
 	  $(PYTEST) tests/conformance -k '$(SANITIZED)'
 
+test-clients: build build/clients/ready
+	$(ON_FOOTHILL) build/clients/bin/python -m pytest -q -rP tests/clients
+
+bench-clients: build build/clients/ready
+	FOOTHILL_THREADS=2 $(ON_FOOTHILL) build/clients/bin/python -m bench.language_model $(ARGS)
+
 bench: build build/python/ready
 	cmake --build --preset release --target foothill_bench
 	PYTHONPATH=tools $(PYTHON) -m bench $(ARGS)
@@ -62,4 +69,8 @@ clean:
 build/python/ready: tools/setup/python-environment.sh
 	@tools/setup/system-packages.sh
 	@tools/setup/python-environment.sh "$$PWD/build/python"
+	@touch $@
+
+build/clients/ready: tools/setup/client-environment.sh build/python/ready | build
+	@$(ON_FOOTHILL) tools/setup/client-environment.sh $(PYTHON) "$$PWD/build/clients"
 	@touch $@

@@ -13,7 +13,7 @@ import torch
 
 from binding import HOME, Acl
 
-from . import cases, catalogue_cases, measure, report
+from . import cases, catalogue_cases, measure, products, report
 
 THREADS = 2
 
@@ -58,6 +58,7 @@ def main() -> None:
         "Round sizes": cases.ROUND,
         "Awkward sizes": cases.AWKWARD,
         report.CATALOGUE: catalogue_cases.CASES,
+        report.PRODUCTS: products.CASES,
     }
     results = report.Results(describe_setup(), {name: [] for name in groups}, [], [])
     sections: dict[str, Iterable[str]] = {**groups, "small": cases.SMALL, "growth": cases.SCALED}

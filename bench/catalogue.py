@@ -21,8 +21,9 @@ def workload(
     pytorch: Peer,
     numpy: Peer | None,
     error: float = 0,
+    after_outputs: Sequence[Any] = (),
 ) -> Builder:
-    """`arguments` takes the inputs, and gives all but the outputs. The peers take the inputs and
+    """`arguments` takes the inputs, and gives all before the outputs. The peers take the inputs and
     `out`, and PyTorch is first called without that."""
 
     def build(workspace: Workspace) -> Workload:
@@ -38,7 +39,7 @@ def workload(
 
         return Workload(
             operator,
-            [*arguments(*tensors), *outputs],
+            [*arguments(*tensors), *outputs, *after_outputs],
             source,
             outputs,
             partial(pytorch, *tensors, out=tuple(outputs) if several else outputs[0]),

@@ -15,6 +15,7 @@ PAGE = Path(__file__).parents[1] / "docs" / "performance.md"
 CHART = PAGE.with_suffix(".svg")
 LARGE_BYTES = 32e6
 CATALOGUE = "The catalogue"
+PRODUCTS = "Products"
 
 
 @dataclass
@@ -40,11 +41,9 @@ def milliseconds(seconds: float | None) -> str:
 
 def summary(groups: dict[str, list[Throughput]]) -> str:
     subsets: dict[str, list[Throughput]] = {}
-    first_five = {name: cases for name, cases in groups.items() if name != CATALOGUE}
-    for title, parts in {
-        "The first five": first_five,
-        CATALOGUE: {CATALOGUE: groups[CATALOGUE]},
-    }.items():
+    later = {name: {name: groups[name]} for name in (CATALOGUE, PRODUCTS)}
+    first_five = {name: cases for name, cases in groups.items() if name not in later}
+    for title, parts in {"The first five": first_five, **later}.items():
         everything = [case for cases in parts.values() for case in cases]
         subsets[f"**{title}**"] = everything
         subsets |= {name: cases for name, cases in parts.items() if name != title}
@@ -128,7 +127,7 @@ def figures(results: Results) -> str:
 
 
 def draw(groups: dict[str, list[Throughput]]) -> Figure:
-    figure = Figure(figsize=(18, 12), layout="constrained")
+    figure = Figure(figsize=(22, 12), layout="constrained")
     highest = max(case.speedup for cases in groups.values() for case in cases)
     operators = list(
         dict.fromkeys(case.name.split()[0] for cases in groups.values() for case in cases)

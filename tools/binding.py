@@ -33,7 +33,7 @@ DATA_TYPES = {
     torch.complex64: 16,
     torch.complex128: 17,
     torch.bfloat16: 27,
-    torch.int4: 29,
+    torch.int4: 29,  # type: ignore[attr-defined]
     torch.complex32: 33,
 }
 FORMAT_ND = 2
