@@ -6,7 +6,7 @@ set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
 
 file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/include" "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}")
-foreach(folder acl aclnn)
+foreach(folder acl aclnn foothill)
   file(CREATE_LINK "${PROJECT_SOURCE_DIR}/include/${folder}"
        "${PROJECT_BINARY_DIR}/include/${folder}" SYMBOLIC)
 endforeach()

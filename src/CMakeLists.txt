@@ -12,13 +12,15 @@ set(common_headers <algorithm> <array> <bitset> <chrono> <complex> <condition_va
     <memory> <mutex> <optional> <span> <string> <unordered_map> <variant> <vector> <fmt/core.h>)
 
 # One private library holds all state.
-file(GLOB_RECURSE private_sources CONFIGURE_DEPENDS core/*.cpp plan/*.cpp ops/*.cpp backend/*.cpp runtime/*.cpp)
-foothill_library(foothill_core private ${private_sources} api/boundary.cpp api/data_types.cpp
+file(GLOB_RECURSE private_sources CONFIGURE_DEPENDS core/*.cpp plan/*.cpp ops/*.cpp backend/*.cpp runtime/*.cpp
+     check/*.cpp trace/*.cpp)
+foothill_library(foothill_core private ${private_sources} api/boundary.cpp api/data_types.cpp api/tools.cpp
                  "${FOOTHILL_GENERATED}/catalogue.cpp")
 target_include_directories(foothill_core PUBLIC . "${FOOTHILL_GENERATED}")
 target_include_directories(foothill_core SYSTEM PRIVATE "${RANDOM123_INCLUDE_DIR}")
 target_link_libraries(foothill_core PUBLIC fmt::fmt Threads::Threads
-                      PRIVATE hwy::hwy hwy::hwy_contrib "${SLEEF_LIBRARY}" Eigen3::Eigen nlohmann_json::nlohmann_json)
+                      PRIVATE hwy::hwy hwy::hwy_contrib "${SLEEF_LIBRARY}" Eigen3::Eigen nlohmann_json::nlohmann_json
+                      foothill_backtrace ${CMAKE_DL_LIBS})
 # Its threads outlive a dlclose.
 target_link_options(foothill_core PRIVATE LINKER:-z,nodelete)
 

@@ -17,3 +17,8 @@ endfunction()
 file(GLOB unit_tests CONFIGURE_DEPENDS */*_test.cpp)
 foothill_test(foothill_tests ${unit_tests})
 foothill_test(foothill_stress runtime/stress.cpp)
+
+file(GLOB scenarios CONFIGURE_DEPENDS check/scenarios/*.cpp)
+add_executable(foothill_scenarios ${scenarios})
+target_link_libraries(foothill_scenarios PRIVATE ascendcl opapi Threads::Threads)
+target_compile_options(foothill_scenarios PRIVATE -O0 -g)

@@ -13,7 +13,20 @@ MAY_INCLUDE = {
     "ops": ["core", "plan"],
     "backend": ["core", "plan"],
     "runtime": ["core", "plan", "backend"],
-    "api": ["core", "plan", "ops", "runtime", "acl", "aclnn", "aclnnop"],
+    "check": ["core", "plan", "runtime"],
+    "trace": ["core", "plan", "runtime"],
+    "api": [
+        "core",
+        "plan",
+        "ops",
+        "runtime",
+        "check",
+        "trace",
+        "acl",
+        "aclnn",
+        "aclnnop",
+        "foothill",
+    ],
 }
 
 

@@ -183,7 +183,13 @@ class Call:
         """Both phases on the default stream, and a synchronisation."""
         size, executor = c_uint64(), c_void_p()
         self.acl.check(self.phase_one(*self.arguments, byref(size), byref(executor)))
-        self.acl.check(self.phase_two(None, size, executor, None))
+        if size.value == 0:
+            return self.launch(None, size, executor)
+        with self.acl.memory(size.value) as workspace:
+            self.launch(c_void_p(workspace), size, executor)
+
+    def launch(self, workspace: c_void_p | None, size: c_uint64, executor: c_void_p) -> None:
+        self.acl.check(self.phase_two(workspace, size, executor, None))
         self.acl.check(self.acl.runtime.aclrtSynchronizeStream(None))
 
     def close(self) -> None:

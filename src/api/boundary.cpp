@@ -1,8 +1,11 @@
 #include "api/boundary.h"
 
 #include <new>
+#include <optional>
 
+#include "api/tools.h"
 #include "runtime/messages.h"
+#include "runtime/observer.h"
 
 namespace foothill::api {
 namespace {
@@ -42,8 +45,12 @@ int32_t report(const char* function, Status status, const char* cause) noexcept 
   return code;
 }
 
-int32_t guard(FunctionRef<void()> body, const char* function, Status (*translate)(Status)) {
+int32_t guard(FunctionRef<void()> body, const Origin& call, Status (*translate)(Status)) {
+  const char* function = call.function;
   try {
+    start_tools();
+    std::optional<runtime::CallScope> scope;
+    if (runtime::is_observed()) scope.emplace(call);
     body();
     return 0;
   } catch (const Error& error) {
@@ -57,12 +64,16 @@ int32_t guard(FunctionRef<void()> body, const char* function, Status (*translate
 
 }  // namespace
 
-int32_t acl_call(FunctionRef<void()> body, const char* function) {
-  return guard(body, function, as_acl);
-}
+int32_t acl_call(FunctionRef<void()> body, Origin call) { return guard(body, call, as_acl); }
 
-int32_t aclnn_call(FunctionRef<void()> body, const char* function) {
-  return guard(body, function, as_aclnn);
+int32_t aclnn_call(FunctionRef<void()> body, Origin call) { return guard(body, call, as_aclnn); }
+
+const char* recent_messages() noexcept {
+  try {
+    return runtime::take_messages();
+  } catch (const std::bad_alloc&) {
+    return nullptr;
+  }
 }
 
 }  // namespace foothill::api

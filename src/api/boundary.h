@@ -7,22 +7,26 @@
 
 #include "core/error.h"
 #include "core/function_ref.h"
+#include "core/origin.h"
 
 namespace foothill::api {
 
 /// Runs the body of an AscendCL function, and returns its aclError.
-int32_t acl_call(FunctionRef<void()> body, const char* function = __builtin_FUNCTION());
+int32_t acl_call(FunctionRef<void()> body, Origin call = Origin::here());
 
 /// The same for an aclnn function, which has its own family of codes.
-int32_t aclnn_call(FunctionRef<void()> body, const char* function = __builtin_FUNCTION());
+int32_t aclnn_call(FunctionRef<void()> body, Origin call = Origin::here());
 
 /// For a function that returns a pointer: null on failure.
 template <typename Handle>
-Handle* create(FunctionRef<const void*()> body, const char* function = __builtin_FUNCTION()) {
+Handle* create(FunctionRef<const void*()> body, Origin call = Origin::here()) {
   const void* created = nullptr;
-  aclnn_call([&] { created = body(); }, function);
+  aclnn_call([&] { created = body(); }, call);
   return static_cast<Handle*>(const_cast<void*>(created));
 }
+
+/// The messages that are pending, or null. It works even when a setting fails every other call.
+const char* recent_messages() noexcept;
 
 /// Refuses a null pointer: with 100000 inside `acl_call`, and 161001 inside `aclnn_call`.
 template <typename T>

@@ -6,7 +6,7 @@
 
 namespace foothill {
 
-Plan::Plan(std::string_view name) : name_(name) {
+Plan::Plan(std::string_view name, bool is_transfer) : name_(name), is_transfer_(is_transfer) {
   constexpr size_t usual_buffer_count = 6;
   buffers_.reserve(usual_buffer_count);
 }
@@ -42,9 +42,7 @@ Extent Plan::extent(const View& view, Access access) const {
 void Plan::for_each_argument_view(FunctionRef<void(const View&, Access)> visit) const {
   for (const Step& step : steps_) {
     for_each_view(step, [&](const View& view, Access access) {
-      const Buffer::Role role = buffer(view.buffer).role;
-      const bool is_argument = role == Buffer::Role::input || role == Buffer::Role::output;
-      if (is_argument && !view.empty()) visit(view, access);
+      if (buffer(view.buffer).is_argument() && !view.empty()) visit(view, access);
     });
   }
 }

@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "core/origin.h"
 #include "plan/step.h"
 
 namespace foothill {
@@ -27,6 +28,10 @@ struct Buffer {
   int64_t bytes = 0;
   /// The argument that an input or output came from.
   std::string_view name = {};
+  /// From the address to the contents, which the checker keeps out of the host's reach.
+  int64_t displacement = 0;
+
+  bool is_argument() const { return role == Role::input || role == Role::output; }
 };
 
 /// Addresses that a plan reads or writes.
@@ -41,13 +46,36 @@ struct Extent {
   }
 };
 
+/// The caller's scratch memory. No step uses it, and only the checker has any asked for.
+struct Workspace {
+  uint64_t needed = 0;
+  std::byte* address = nullptr;
+  uint64_t given = 0;
+
+  Extent extent() const {
+    const auto begin = reinterpret_cast<uintptr_t>(address);
+    return {begin, begin + (address != nullptr ? needed : 0), Access::write};
+  }
+};
+
 /// The steps of one call, and the memory that they work on. Copying a plan copies no tensor data.
 class Plan {
  public:
-  explicit Plan(std::string_view name);
+  /// A transfer is a copy or memset of raw bytes.
+  explicit Plan(std::string_view name, bool is_transfer = false);
 
   /// The API call that messages blame.
   std::string_view name() const { return name_; }
+  bool is_transfer() const { return is_transfer_; }
+
+  /// These two are filled only while a tool watches. A transfer's target is before its source.
+  TensorList arguments() const { return arguments_; }
+  const Origin& launch() const { return launch_; }
+  void add_argument(const Tensor& argument) { arguments_.push_back(argument); }
+  void set_launch(const Origin& call) { launch_ = call; }
+
+  Workspace& workspace() { return workspace_; }
+  const Workspace& workspace() const { return workspace_; }
 
   BufferId add_buffer(const Buffer& buffer);
   View temporary(ElementType type, const Shape& shape);
@@ -72,15 +100,18 @@ class Plan {
   std::span<const ReportedShape> reported_shapes() const { return reported_shapes_; }
 
   std::span<Buffer> buffers() { return buffers_; }
+  std::span<const Buffer> buffers() const { return buffers_; }
   Buffer& buffer(BufferId id) { return buffers_[static_cast<size_t>(id)]; }
   const Buffer& buffer(BufferId id) const { return buffers_[static_cast<size_t>(id)]; }
   std::vector<Step>& steps() { return steps_; }
   const std::vector<Step>& steps() const { return steps_; }
 
-  /// The address of a view's first element.
+  /// Where a view's first element is held.
   std::byte* address(const View& view) const {
-    return buffer(view.buffer).address + view.first_byte();
+    const Buffer& holder = buffer(view.buffer);
+    return holder.address + holder.displacement + view.first_byte();
   }
+  /// In the addresses that the caller knows.
   Extent extent(const View& view, Access access) const;
 
   /// Visits the views, empty ones aside, through which the steps touch the caller's memory.
@@ -91,6 +122,10 @@ class Plan {
 
  private:
   std::string_view name_;
+  bool is_transfer_;
+  std::vector<Tensor> arguments_;
+  Origin launch_;
+  Workspace workspace_;
   std::vector<Buffer> buffers_;
   std::vector<Step> steps_;
   std::vector<ReportedShape> reported_shapes_;

@@ -131,7 +131,7 @@ void Capture::disband() {
   members_.clear();
   std::erase(captures().active, shared_from_this());
   if (spoilt_by_.empty()) return;
-  graphs().discard("modelRI", handle_);
+  graphs().remove("modelRI", handle_);
   graph_ = {};
 }
 

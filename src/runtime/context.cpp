@@ -67,8 +67,8 @@ Context& live_context() {
 }
 
 std::shared_ptr<Context> add_context(int32_t device, bool is_default) {
-  auto context =
-      std::make_shared<Context>(Context{device, is_default, nullptr, {std::make_shared<Stream>()}});
+  auto context = std::make_shared<Context>(
+      Context{device, is_default, nullptr, {std::make_shared<Stream>(device)}});
   context->handle = state().contexts.add(context);
   state().devices[device].contexts.push_back(context);
   return context;
@@ -95,7 +95,9 @@ bool release_device(Device& device, std::unique_lock<std::mutex> lock) {
   device.selections = 0;
   lock.unlock();
   finish(streams);
-  return !streams.empty();
+  if (streams.empty()) return false;
+  notify(&Observer::device_reset, static_cast<int32_t>(&device - state().devices.data()));
+  return true;
 }
 
 }  // namespace
@@ -115,7 +117,7 @@ void set_device(int32_t device) {
   Device& selected = state().devices[device];
   if (!selected.default_context) selected.default_context = add_context(device, true);
   Streams& streams = selected.default_context->streams;
-  if (streams.empty()) streams.push_back(std::make_shared<Stream>());
+  if (streams.empty()) streams.push_back(std::make_shared<Stream>(device));
   ++selected.selections;
   thread_context() = selected.default_context;
 }
@@ -123,6 +125,11 @@ void set_device(int32_t device) {
 int32_t current_device() {
   const std::scoped_lock lock(state().mutex);
   return live_context().device;
+}
+
+std::optional<int32_t> selected_device() {
+  const std::shared_ptr<Context>& context = thread_context();
+  return context ? std::optional(context->device) : std::nullopt;
 }
 
 void reset_device(int32_t device, bool force) {
@@ -192,7 +199,7 @@ Handle current_context() {
 Handle create_stream() {
   const std::scoped_lock lock(state().mutex);
   Streams& streams = live_context().streams;
-  streams.push_back(std::make_shared<Stream>());
+  streams.push_back(std::make_shared<Stream>(live_context().device));
   return state().streams.add({streams.back(), thread_context()});
 }
 
@@ -206,9 +213,10 @@ void destroy_stream(Handle stream, bool force) {
   const OwnedStream owned = state().streams.get("stream", stream);
   const std::shared_ptr<Context>& current = thread_context();
   if (current && current != owned.context && !current->streams.empty() && !owned.stream->closed()) {
-    fail(Status::stream_in_other_context,
-         "`stream` belongs to another context, on device {}; make that one current first",
-         owned.context->device);
+    refuse_misused(
+        Status::stream_in_other_context, "stream", stream,
+        fmt::format("belongs to another context, on device {}; make that one current first",
+                    owned.context->device));
   }
   state().streams.remove("stream", stream);
   owned.stream->close();

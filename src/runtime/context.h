@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 
 #include "runtime/registry.h"
 #include "runtime/stream.h"
@@ -17,6 +18,9 @@ void set_device(int32_t device);
 
 /// Refuses if the calling thread has no context.
 int32_t current_device();
+
+/// The one that the calling thread chose last. It takes no lock, so an observer may ask.
+std::optional<int32_t> selected_device();
 
 /// Undoes one `set_device`. The last, or a forced one, waits for the device and releases its
 /// contexts and streams. Their handles can still be destroyed.

@@ -1,5 +1,6 @@
 #include "runtime/event.h"
 
+#include <algorithm>
 #include <utility>
 
 namespace foothill::runtime {
@@ -9,8 +10,8 @@ void Event::record(const std::shared_ptr<Stream>& stream) {
   if (record->capture) {
     record->progress = record->capture->progress(*stream);
   } else {
-    record->ticket = stream->submit(Stream::Action::mark,
-                                    [record] { record->time = std::chrono::steady_clock::now(); });
+    const auto note_time = [record] { record->mark.time = std::chrono::steady_clock::now(); };
+    record->mark.point = stream->point_at(stream->submit(Stream::Action::mark, note_time));
   }
   const std::scoped_lock lock(mutex_);
   latest_ = std::move(record);
@@ -27,26 +28,37 @@ void Event::reset(Stream& stream) {
 void Event::make_wait(Stream& stream) {
   const std::shared_ptr<Record> record = latest();
   if (record && record->capture) return record->capture->follow(stream, record->progress);
-  if (!record || record->reached()) return;
-  stream.submit(Stream::Action::wait,
-                [record, token = wait_token_] { record->stream->wait(record->ticket); });
+  if (!record) return;
+  const bool is_over = record->reached();
+  if (is_over && !is_observed()) return;
+  const Stream::Ticket ticket = stream.submit(
+      is_over ? Stream::Action::mark : Stream::Action::wait,
+      [record] { record->stream->wait_in_task(record->ticket()); }, &record->mark);
+  if (is_over) return;
+  const std::scoped_lock lock(mutex_);
+  std::erase_if(waits_, [](const auto& wait) { return wait.first->reached(wait.second); });
+  waits_[stream.shared_from_this()] = ticket;
 }
 
 void Event::synchronize() const {
   if (const std::shared_ptr<Record> record = observed()) {
-    record->stream->wait(record->ticket);
+    record->stream->wait(record->ticket());
     record->stream->report_fault();
   }
 }
 
 bool Event::complete() const {
   const std::shared_ptr<Record> record = observed();
-  return record ? record->reached() : traits_.extended;
+  return record ? record->stream->poll(record->ticket()) : traits_.extended;
 }
 
 bool Event::has_pending_waits() const {
   require_plain();
-  return wait_token_.use_count() > 1;
+  std::unique_lock lock(mutex_);
+  const auto waits = waits_;
+  lock.unlock();
+  return !std::ranges::all_of(waits,
+                              [](const auto& wait) { return wait.first->poll(wait.second); });
 }
 
 void Event::require_plain() const {
@@ -83,7 +95,7 @@ std::chrono::steady_clock::time_point Event::timestamp(std::string_view name) co
   if (!record->reached()) {
     fail(Status::no_timestamp, "`{}` has not been reached yet; synchronise its stream first", name);
   }
-  return record->time;
+  return record->mark.time;
 }
 
 Registry<std::shared_ptr<Event>>& events() {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <map>
 #include <memory>
 #include <mutex>
 
@@ -41,13 +42,13 @@ class Event : public std::enable_shared_from_this<Event> {
  private:
   struct Record {
     std::shared_ptr<Stream> stream;
-    Stream::Ticket ticket = 0;
-    std::chrono::steady_clock::time_point time;
+    Mark mark;
     /// A captured record only orders the work of its capture.
     std::shared_ptr<Capture> capture;
     Capture::Progress progress;
 
-    bool reached() const { return stream->reached(ticket); }
+    Stream::Ticket ticket() const { return mark.point.ticket; }
+    bool reached() const { return stream->reached(ticket()); }
   };
 
   std::shared_ptr<Record> latest() const;
@@ -58,8 +59,8 @@ class Event : public std::enable_shared_from_this<Event> {
   Traits traits_;
   mutable std::mutex mutex_;
   std::shared_ptr<Record> latest_;
-  /// Each queued wait holds a reference to this until it ends or is dropped.
-  std::shared_ptr<const bool> wait_token_ = std::make_shared<bool>();
+  /// The last wait in each stream that may still have one queued.
+  std::map<std::shared_ptr<Stream>, Stream::Ticket> waits_;
 };
 
 Registry<std::shared_ptr<Event>>& events();

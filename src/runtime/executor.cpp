@@ -63,11 +63,14 @@ Registry<Executor>& executors() {
   return *instance;
 }
 
-void launch(Handle executor, Handle stream) {
+void launch(Handle executor, Handle stream, void* workspace, uint64_t workspace_size) {
   std::shared_ptr<Stream> queue;
-  Executor launched = executors().take("executor", executor, [&](const Executor& found) {
+  Executor launched = executors().take("executor", executor, [&](Executor& found) {
     queue = find_stream(stream);
     queue->require_open();
+    found.plan.set_launch(current_call());
+    found.plan.workspace().address = static_cast<std::byte*>(workspace);
+    found.plan.workspace().given = workspace_size;
     require_addressable(found.plan, Status::null_operand, Status::invalid_operand);
     if (!found.plan.reported_shapes().empty()) {
       CallbackScope::refuse_waiting();

@@ -34,7 +34,7 @@ Registry<Executor>& executors();
 
 /// Queues the executor's plan, and uses the executor up unless it is repeatable. A refused launch
 /// leaves it as it was.
-void launch(Handle executor, Handle stream);
+void launch(Handle executor, Handle stream, void* workspace, uint64_t workspace_size);
 
 void make_repeatable(Handle executor);
 

@@ -24,7 +24,7 @@ void replay(Handle graph, Stream& stream) {
       require_addressable(*node.plan, Status::invalid_argument, Status::invalid_argument);
   }
   for (const Graph::Node& node : found->nodes) {
-    node.plan ? stream.submit(*node.plan) : stream.submit(node.kind, node.action);
+    node.plan ? stream.submit(*node.plan) : stream.submit(node.kind, node.action, node.awaited);
   }
   stream.submit(Stream::Action::mark, [keeps_its_leases = found] {});
 }

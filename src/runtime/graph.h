@@ -18,6 +18,7 @@ struct Graph {
     std::optional<Plan> plan;
     Stream::Action kind;
     std::function<void()> action;
+    const Mark* awaited;
   };
 
   std::vector<Node> nodes;

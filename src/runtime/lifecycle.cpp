@@ -53,8 +53,10 @@ uint64_t drop_references(bool all) {
   const std::scoped_lock lock(mutex);
   if (references == 0) fail(Status::repeated_finalize, "there is no aclInit left to undo");
   references = all ? 0 : references - 1;
-  if (references == 0) reset_all_devices();
-  return references;
+  if (references > 0) return references;
+  reset_all_devices();
+  notify(&Observer::finalised);
+  return 0;
 }
 
 }  // namespace
@@ -69,6 +71,7 @@ void initialize(const char* config_path) {
   reload_settings();
   share_messages(shared_messages);
   references = 1;
+  notify(&Observer::initialised);
 }
 
 void finalize() { drop_references(true); }

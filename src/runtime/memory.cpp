@@ -5,6 +5,7 @@
 #include <mutex>
 
 #include "core/arithmetic.h"
+#include "runtime/address_space.h"
 #include "runtime/context.h"
 #include "runtime/settings.h"
 #include "runtime/virtual_memory.h"
@@ -19,6 +20,8 @@ struct Allocation {
   int64_t bytes;
   int pool;
   std::shared_ptr<void> lease;
+  /// As observers know it.
+  Memory asked;
 };
 
 struct State {
@@ -73,6 +76,12 @@ void require_room(int pool, int64_t size, size_t asked) {
        free, total);
 }
 
+std::shared_ptr<void> obtain(MemoryKind kind, int64_t bytes) {
+  if (observation.is_strict) return take_addresses(bytes, kind == MemoryKind::device);
+  return {backend().allocate(bytes),
+          [&owner = backend()](void* owned) { owner.release(static_cast<std::byte*>(owned)); }};
+}
+
 }  // namespace
 
 void* allocate(MemoryKind kind, size_t bytes, int64_t spare) {
@@ -83,24 +92,46 @@ void* allocate(MemoryKind kind, size_t bytes, int64_t spare) {
 
   const std::scoped_lock lock(state().mutex);
   require_room(pool, size, bytes);
-  const std::shared_ptr<void> memory(backend().allocate(size), [&owner = backend()](void* owned) {
-    owner.release(static_cast<std::byte*>(owned));
-  });
-  state().allocations.emplace(reinterpret_cast<uintptr_t>(memory.get()),
-                              Allocation{size, pool, memory});
+  const std::shared_ptr<void> memory = obtain(kind, size);
+  const auto address = reinterpret_cast<uintptr_t>(memory.get());
+  const Memory asked{pool == pinned_pool ? Memory::Kind::pinned : Memory::Kind::device, address,
+                     address + bytes, pool};
+  state().allocations.emplace(address, Allocation{size, pool, memory, asked});
+  notify(&Observer::memory_made, asked);
   state().used[pool] += size;
   return memory.get();
 }
 
 void release(MemoryKind kind, void* memory) {
+  notify(&Observer::release_asked, reinterpret_cast<uintptr_t>(memory));
   std::unique_lock lock(state().mutex);
   const auto released = state().allocations.extract(find_for_release(kind, memory));
   lock.unlock();
 
   const Allocation& allocation = released.mapped();
+  notify(&Observer::memory_ended, allocation.asked);
   const Extent whole{released.key(), released.key() + allocation.bytes, Access::write};
   Stream::await_users_of({&whole, 1}, allocation.lease);
   refund(allocation.pool, allocation.bytes);
+}
+
+void mark_pool_block(const void* block, size_t bytes) {
+  if (!observation.is_strict || bytes == 0) return;
+  const auto begin = reinterpret_cast<uintptr_t>(block);
+  const Extent extent{begin, begin + std::min(bytes, ~begin), Access::write};
+  const std::scoped_lock lock(state().mutex);
+  const auto found = state().containing(begin);
+  require(found != state().allocations.end()
+              ? found->second.pool != pinned_pool && extent.end <= found->second.asked.end
+              : is_reserved(begin) && !first_unmapped(extent),
+          "the {} bytes at {} are not all device memory, so they are not marked", bytes, block);
+  notify(&Observer::memory_made, Memory{Memory::Kind::pooled, begin, extent.end});
+}
+
+void unmark_pool_block(const void* block) {
+  const auto begin = reinterpret_cast<uintptr_t>(block);
+  notify(&Observer::release_asked, begin);
+  notify(&Observer::memory_ended, Memory{Memory::Kind::pooled, begin, begin});
 }
 
 void charge(int32_t device, int64_t bytes) {
@@ -136,6 +167,7 @@ bool is_allocated(const void* address) {
 }
 
 void require_addressable(const Plan& plan, Status if_null, Status if_invalid) {
+  notify(&Observer::admit, plan);
   const std::scoped_lock lock(state().mutex);
   plan.for_each_argument_view([&](const View& view, Access access) {
     const Buffer& buffer = plan.buffer(view.buffer);

@@ -17,6 +17,10 @@ void* allocate(MemoryKind kind, size_t bytes, int64_t spare = 0);
 /// The memory outlasts any queued work that uses it.
 void release(MemoryKind kind, void* memory);
 
+/// For the checker: the program's own pool hands out some device memory, or has it back.
+void mark_pool_block(const void* block, size_t bytes);
+void unmark_pool_block(const void* block);
+
 /// Counts memory that came from elsewhere against a device, or refuses if that has no room.
 void charge(int32_t device, int64_t bytes);
 void refund(int32_t device, int64_t bytes);
@@ -37,6 +41,7 @@ bool is_allocated(const void* address);
 
 /// Refuses a plan that would fault or damage the heap: one whose tensors have no address, are
 /// misaligned, or start in one of our allocations or reservations and leave its memory.
+/// An observer may refuse more.
 void require_addressable(const Plan& plan, Status if_null, Status if_invalid);
 
 }  // namespace foothill::runtime

@@ -45,6 +45,19 @@ Handle make_handle(HandleKind kind, uint64_t serial) {
   return reinterpret_cast<Handle>(bits);  // NOLINT(performance-no-int-to-ptr): never dereferenced.
 }
 
+HandleKind kind_of(Handle handle) {
+  return static_cast<HandleKind>(static_cast<uint8_t>(reinterpret_cast<uintptr_t>(handle)) >>
+                                 kind_shift);
+}
+
+std::string_view type_name(HandleKind kind) { return kinds[static_cast<size_t>(kind)].type; }
+
+void refuse_misused(Status status, std::string_view name, Handle handle, std::string_view fact) {
+  const std::string explanation = fmt::format("`{}` {}", name, fact);
+  notify(&Observer::handle_misused, handle, name, explanation);
+  throw Error(status, explanation);
+}
+
 bool was_issued(Handle handle, HandleKind kind, uint64_t issued) {
   const uint64_t serial = (reinterpret_cast<uintptr_t>(handle) ^ marker) >> serial_shift;
   return serial < issued && handle == make_handle(kind, serial);
@@ -53,8 +66,10 @@ bool was_issued(Handle handle, HandleKind kind, uint64_t issued) {
 void refuse_handle(std::string_view name, Handle handle, HandleKind kind, uint64_t issued) {
   const KindFacts& facts = kinds[static_cast<size_t>(kind)];
   if (handle == nullptr) fail(facts.if_null, "`{}` is null", name);
-  if (was_issued(handle, kind, issued)) fail(facts.if_stale, "`{}` {}", name, facts.how_it_went);
-  fail(facts.if_stale, "`{}` is {}, which is not an {}", name, handle, facts.type);
+  if (was_issued(handle, kind, issued))
+    refuse_misused(facts.if_stale, name, handle, facts.how_it_went);
+  refuse_misused(facts.if_stale, name, handle,
+                 fmt::format("is {}, which is not an {}", handle, facts.type));
 }
 
 }  // namespace foothill::runtime

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "core/error.h"
+#include "runtime/observer.h"
 
 namespace foothill::runtime {
 
@@ -31,6 +32,14 @@ enum class HandleKind : uint8_t {
 };
 
 Handle make_handle(HandleKind kind, uint64_t serial);
+HandleKind kind_of(Handle handle);
+
+/// Such as "aclTensor".
+std::string_view type_name(HandleKind kind);
+
+/// Refuses the argument `name`, and tells the observers. `handle` is null if it is not known.
+[[noreturn]] void refuse_misused(Status status, std::string_view name, Handle handle,
+                                 std::string_view fact);
 
 /// Whether `handle` is among the first `issued` of its kind.
 bool was_issued(Handle handle, HandleKind kind, uint64_t issued);
@@ -47,7 +56,10 @@ class Registry {
 
   Handle add(T object) {
     const std::scoped_lock lock(mutex_);
-    return objects_.emplace(make_handle(kind_, issued_++), std::move(object)).first->first;
+    const Handle handle = make_handle(kind_, issued_++);
+    objects_.emplace(handle, std::move(object));
+    notify(&Observer::handle_made, handle);
+    return handle;
   }
 
   /// Calls `use` on the object while no other thread can touch it.
@@ -82,14 +94,16 @@ class Registry {
     const std::scoped_lock lock(mutex_);
     const auto found = find(name, handle);
     if (keep(found->second)) return found->second;
+    notify(&Observer::handle_ended, handle);
     return std::move(objects_.extract(found).mapped());
   }
 
-  /// Like `remove`, but the object may be gone already.
-  void discard(std::string_view name, Handle handle) {
+  /// Like `remove`, but the object may be gone already. Only observers are then told, by `if_gone`.
+  void discard(std::string_view name, Handle handle, std::string_view if_gone) {
     const std::scoped_lock lock(mutex_);
     if (!was_issued(handle, kind_, issued_)) refuse_handle(name, handle, kind_, issued_);
-    objects_.erase(handle);
+    if (objects_.erase(handle) > 0) return notify(&Observer::handle_ended, handle);
+    notify(&Observer::handle_misused, handle, name, if_gone);
   }
 
  private:

@@ -166,6 +166,14 @@ void reload_settings() {
   current = &*seen;
 }
 
+ToolSettings read_tool_settings() {
+  return {.checks = Variable("FOOTHILL_CHECK").integer(0, 1, 0) == 1,
+          .ignored_findings = std::string(Variable("FOOTHILL_CHECK_OFF").text()),
+          .findings_path = std::string(Variable("FOOTHILL_CHECK_JSON").text()),
+          .trace_path = std::string(Variable("FOOTHILL_TRACE").text()),
+          .profiles = Variable("FOOTHILL_PROFILE").integer(0, 1, 0) == 1};
+}
+
 Backend& backend() {
   settings();
   return cpu::backend();

@@ -32,6 +32,18 @@ const Settings& settings();
 /// Reads the environment again. A bad value is refused by name, and changes nothing.
 void reload_settings();
 
+/// These are read once, before the first call of the API.
+struct ToolSettings {
+  bool checks;
+  /// Names of kinds, with commas between.
+  std::string ignored_findings;
+  std::string findings_path;
+  std::string trace_path;
+  bool profiles;
+};
+
+ToolSettings read_tool_settings();
+
 Backend& backend();
 
 /// The vendor's log levels.

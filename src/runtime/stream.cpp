@@ -9,7 +9,7 @@
 
 #include "core/arithmetic.h"
 #include "runtime/capture.h"
-#include "runtime/settings.h"
+#include "runtime/registry.h"
 
 namespace foothill::runtime {
 namespace {
@@ -20,6 +20,9 @@ constexpr int64_t inline_traffic = 8 * mebibyte;
 /// A program that submits faster than plans run is held back here, so that memory stays flat.
 constexpr size_t queue_limit = 2048;
 
+constexpr Stream::Ticket every_ticket = std::numeric_limits<Stream::Ticket>::max();
+
+std::atomic<int64_t> streams_made = 0;
 thread_local bool inside_callback = false;
 
 /// The streams that have a worker. No others can have work queued.
@@ -60,16 +63,39 @@ Deadline deadline_in(int32_t milliseconds) {
   return std::chrono::steady_clock::now() + std::chrono::milliseconds(milliseconds);
 }
 
+Stream::Stream(int32_t device)
+    : number_(++streams_made),
+      device_(device),
+      allowed_(observation.is_strict ? 0 : every_ticket) {}
+
 Stream::Ticket Stream::submit(Plan plan) {
   const bool small = plan.traffic() <= inline_traffic;
   return add({.plan = std::move(plan)}, small);
 }
 
-Stream::Ticket Stream::submit(Action kind, std::function<void()> action) {
-  Task task{.kind = kind, .action = std::move(action)};
-  if (kind == Action::callback) task.leases.push_back(working().callback_token);
+Stream::Ticket Stream::submit(Action kind, std::function<void()> action, const Mark* awaited) {
+  Task task{.kind = kind, .action = std::move(action), .awaited = awaited};
+  const bool calls_program = kind == Action::callback || kind == Action::notice;
+  if (kind == Action::callback || (calls_program && observation.is_strict))
+    task.leases.push_back(working().callback_token);
   const bool may_run_now = !task.blocks();
-  return add(std::move(task), may_run_now);
+  const Ticket ticket = add(std::move(task), may_run_now);
+  if (calls_program && is_observed()) {
+    // The program may wait for its own code by means that cannot be seen here.
+    notify(&Observer::synchronised, point_at(ticket));
+    const Lock lock(mutex_);
+    allow(ticket);
+  }
+  return ticket;
+}
+
+Work Stream::work_of(const Task& task, Ticket ticket) const {
+  return {point_at(ticket), task.origin, task.plan ? &*task.plan : nullptr, task.awaited};
+}
+
+void Stream::allow(Ticket ticket) {
+  allowed_ = std::max(allowed_, ticket);
+  if (has_work()) work_available_.notify_one();
 }
 
 Stream::Ticket Stream::add(Task task, bool may_run_now) {
@@ -78,18 +104,20 @@ Stream::Ticket Stream::add(Task task, bool may_run_now) {
     require_open();
     const std::shared_ptr<Capture> capture = capture_;
     lock.unlock();
-    capture->add(*this, {std::move(task.plan), task.kind, std::move(task.action)});
+    capture->add(*this, {std::move(task.plan), task.kind, std::move(task.action), task.awaited});
     return 0;
   }
 
   // A blocking task may be waiting for this very thread, so only plans hold it back.
   while (queue_.size() >= queue_limit && !queue_.front().blocks()) wait(completed_ + 1, {}, lock);
+  if (queue_.size() >= queue_limit) allow(submitted_ - queue_limit + 1);
   require_open();
+  if (is_observed()) notify(&Observer::submitted, work_of(task, submitted_ + 1));
 
-  if (may_run_now && completed_ == submitted_) {
+  if (may_run_now && completed_ == submitted_ && submitted_ < allowed_) {
     const Ticket ticket = ++submitted_;
     run(task, lock);
-    if (!queue_.empty() || closed_) work_available_.notify_one();
+    if (has_work()) work_available_.notify_one();
     return ticket;
   }
 
@@ -101,7 +129,7 @@ Stream::Ticket Stream::add(Task task, bool may_run_now) {
   if (!has_worker_) start_worker();
   queue_.push_back(std::move(task));
   const Ticket ticket = ++submitted_;
-  const bool worker_may_start = !running_;
+  const bool worker_may_start = has_work();
   lock.unlock();
   if (worker_may_start) work_available_.notify_one();
   return ticket;
@@ -124,7 +152,7 @@ void Stream::work() {
   pthread_setschedparam(pthread_self(), SCHED_BATCH, &no_priority);
   Lock lock(mutex_);
   while (true) {
-    work_available_.wait(lock, [&] { return !running_ && (closed_ || !queue_.empty()); });
+    work_available_.wait(lock, [&] { return has_work(); });
     if (queue_.empty()) break;
     run_next(lock);
   }
@@ -135,16 +163,18 @@ void Stream::work() {
 
 void Stream::run(Task& task, Lock& lock) {
   running_ = true;
+  const Work work = work_of(task, completed_ + 1);
   lock.unlock();
   std::optional<Error> fault = fault_of(task.plan ? task.plan->name() : "a host function", [&] {
-    if (task.plan) execute(*task.plan, backend());
+    const WorkScope scope(work);
+    if (task.plan) perform(*task.plan, work);
     if (task.action) task.action();
   });
   lock.lock();
   running_ = false;
   if (!fault_) fault_ = std::move(fault);
   if (++completed_ >= awaited_) {
-    awaited_ = std::numeric_limits<Ticket>::max();
+    awaited_ = every_ticket;
     progress_.notify_all();
   }
 }
@@ -164,16 +194,34 @@ bool Stream::reached(Ticket ticket) const {
   return completed_ >= ticket;
 }
 
+bool Stream::poll(Ticket ticket) {
+  Lock lock(mutex_);
+  // Deferred work is not ready when first asked about, and is the next time, on every run.
+  if (observation.is_strict && ticket <= allowed_ && !has_callbacks_pending())
+    wait(ticket, {}, lock);
+  allow(ticket);
+  if (completed_ < ticket) return false;
+  notify(&Observer::synchronised, point_at(ticket));
+  return true;
+}
+
 bool Stream::wait(Ticket ticket, Deadline deadline) {
   Lock lock(mutex_);
   if (completed_ < ticket) CallbackScope::refuse_waiting();
-  return wait(ticket, deadline, lock);
+  if (!wait(ticket, deadline, lock)) return false;
+  notify(&Observer::synchronised, point_at(ticket));
+  return true;
+}
+
+void Stream::wait_in_task(Ticket ticket) {
+  Lock lock(mutex_);
+  wait(ticket, {}, lock);
 }
 
 bool Stream::wait(Ticket ticket, Deadline deadline, Lock& lock) {
   if (completed_ >= ticket) return true;
   while (completed_ < ticket && !deadline && !running_ && !queue_.front().blocks()) run_next(lock);
-  if (!running_ && (!queue_.empty() || closed_)) work_available_.notify_one();
+  allow(ticket);
 
   const auto done = [&] {
     if (completed_ < ticket) awaited_ = std::min(awaited_, ticket);
@@ -201,7 +249,7 @@ void Stream::close() {
   {
     const Lock lock(mutex_);
     closed_ = true;
-    work_available_.notify_one();
+    allow(every_ticket);
   }
   if (const std::shared_ptr<Capture> own = capture()) own->lose(*this);
 }
@@ -221,8 +269,9 @@ void Stream::refuse_during_capture(std::string_view attempt) const {
 }
 
 void Stream::require_open() const {
-  if (closed_)
-    fail(Status::invalid_handle, "`stream` was released along with its context or device");
+  if (!closed_) return;
+  refuse_misused(Status::invalid_handle, "stream", nullptr,
+                 "was released along with its context or device");
 }
 
 void Stream::cancel_pending() {
@@ -232,12 +281,13 @@ void Stream::cancel_pending() {
   for (size_t index = queue_.size() - waiting; index < queue_.size(); ++index) {
     if (queue_[index].plan || queue_[index].kind != Action::mark) queue_[index] = {};
   }
+  notify(&Observer::synchronised, point_at(submitted_));
 }
 
 void Stream::await_users(std::span<const Extent> extents, const std::shared_ptr<void>& lease) {
   Lock lock(mutex_);
   // A wait for an event may lead to a callback on any stream.
-  const bool callbacks_pending = working().callback_token.use_count() > 1;
+  const bool callbacks_pending = has_callbacks_pending();
   bool held_up = false;
   Ticket last_user = 0;
   Ticket ticket = submitted_ - queue_.size();
@@ -259,6 +309,8 @@ void Stream::await_users_of(std::span<const Extent> extents, const std::shared_p
   lock.unlock();
   for (const std::shared_ptr<Stream>& stream : streams) stream->await_users(extents, lease);
 }
+
+bool Stream::has_callbacks_pending() { return working().callback_token.use_count() > 1; }
 
 CallbackScope::CallbackScope() : was_inside_(std::exchange(inside_callback, true)) {}
 

@@ -14,6 +14,7 @@
 #include <vector>
 
 #include "plan/plan.h"
+#include "runtime/observer.h"
 
 namespace foothill::runtime {
 
@@ -27,11 +28,16 @@ Deadline deadline_in(int32_t milliseconds);
 
 /// A queue of work that runs in order, on a worker thread that starts when first needed. A small
 /// plan on an idle stream runs in the call that submits it, and a thread that waits for plans runs
-/// those that the worker has not begun: both save waking one thread to put another to sleep.
+/// those that the worker has not begun: both save waking one thread to put another to sleep. Under
+/// strict observation no task runs until something needs it.
 class Stream : public std::enable_shared_from_this<Stream> {
  public:
   /// Counts the tasks up to and including one.
   using Ticket = uint64_t;
+
+  explicit Stream(int32_t device);
+
+  Point point_at(Ticket ticket) const { return {number_, device_, ticket}; }
 
   Ticket submit(Plan plan);
 
@@ -45,13 +51,20 @@ class Stream : public std::enable_shared_from_this<Stream> {
     /// Runs or waits for the program's own code, on the worker. That may be waiting for anything.
     callback,
   };
-  Ticket submit(Action kind, std::function<void()> action);
+  /// `awaited` is what a wait is for. It lasts as long as `action` does.
+  Ticket submit(Action kind, std::function<void()> action, const Mark* awaited = nullptr);
 
   Ticket last_ticket() const;
   bool reached(Ticket ticket) const;
 
+  /// `reached`, when the program asks.
+  bool poll(Ticket ticket);
+
   /// Returns false if the deadline passed first.
   bool wait(Ticket ticket, Deadline deadline = {});
+
+  /// The wait of another stream, from which the program learns nothing.
+  void wait_in_task(Ticket ticket);
 
   /// Throws the first fault that a task met since the last time.
   void report_fault();
@@ -80,11 +93,16 @@ class Stream : public std::enable_shared_from_this<Stream> {
   static void await_users_of(std::span<const Extent> extents,
                              const std::shared_ptr<void>& lease = nullptr);
 
+  /// Whether some stream has yet to end a call of the program's own code.
+  static bool has_callbacks_pending();
+
  private:
   struct Task {
     std::optional<Plan> plan;
     Action kind = Action::mark;
     std::function<void()> action;
+    const Mark* awaited = nullptr;
+    Origin origin = current_call();
     /// What the plan touches. The plan itself belongs to whoever runs it.
     std::vector<Extent> extents;
     std::vector<std::shared_ptr<void>> leases;
@@ -94,6 +112,9 @@ class Stream : public std::enable_shared_from_this<Stream> {
   using Lock = std::unique_lock<std::mutex>;
 
   Ticket add(Task task, bool may_run_now);
+  Work work_of(const Task& task, Ticket ticket) const;
+  bool has_work() const { return !running_ && (queue_.empty() ? closed() : completed_ < allowed_); }
+  void allow(Ticket ticket);
   void start_worker();
   void work();
   void run(Task& task, Lock& lock);
@@ -101,6 +122,8 @@ class Stream : public std::enable_shared_from_this<Stream> {
   bool wait(Ticket ticket, Deadline deadline, Lock& lock);
   void await_users(std::span<const Extent> extents, const std::shared_ptr<void>& lease);
 
+  int64_t number_;
+  int32_t device_;
   mutable std::mutex mutex_;
   std::condition_variable work_available_;
   std::condition_variable progress_;
@@ -108,6 +131,8 @@ class Stream : public std::enable_shared_from_this<Stream> {
   std::deque<Task> queue_;
   Ticket submitted_ = 0;
   Ticket completed_ = 0;
+  /// The last task that may run.
+  Ticket allowed_;
   /// The earliest ticket that some thread sleeps for.
   Ticket awaited_ = std::numeric_limits<Ticket>::max();
   bool running_ = false;

@@ -6,7 +6,6 @@
 
 #include "runtime/capture.h"
 #include "runtime/memory.h"
-#include "runtime/settings.h"
 
 namespace foothill::runtime {
 namespace {
@@ -18,17 +17,25 @@ View byte_view(Plan& plan, Buffer::Role role, std::string_view name, Rows rows, 
     fail(Status::invalid_argument, "`{}` would span more bytes than any memory has", name);
   }
   auto* address = static_cast<std::byte*>(const_cast<void*>(rows.data));
-  return {plan.add_buffer({.role = role, .address = address, .name = name}),
-          ElementType::uint8,
-          0,
-          {static_cast<int64_t>(region.height), static_cast<int64_t>(region.width)},
-          {static_cast<int64_t>(pitch), 1}};
+  const View view{plan.add_buffer({.role = role, .address = address, .name = name}),
+                  ElementType::uint8,
+                  0,
+                  {static_cast<int64_t>(region.height), static_cast<int64_t>(region.width)},
+                  {static_cast<int64_t>(pitch), 1}};
+  if (is_observed()) plan.add_argument({view, name});
+  return view;
+}
+
+Plan empty_transfer(std::string_view name) {
+  Plan plan(name, /*is_transfer=*/true);
+  plan.set_launch(current_call());
+  return plan;
 }
 
 }  // namespace
 
 Plan copy_plan(std::string_view name, Rows target, Rows source, Region region) {
-  Plan plan(name);
+  Plan plan = empty_transfer(name);
   if (region.width == 0 || region.height == 0) return plan;
   const View output = byte_view(plan, Buffer::Role::output, "dst", target, region);
   plan.copy(byte_view(plan, Buffer::Role::input, "src", source, region), output);
@@ -37,7 +44,7 @@ Plan copy_plan(std::string_view name, Rows target, Rows source, Region region) {
 }
 
 Plan fill_plan(std::string_view name, void* target, uint8_t value, size_t bytes) {
-  Plan plan(name);
+  Plan plan = empty_transfer(name);
   if (bytes == 0) return plan;
   plan.fill(Scalar::of(value), byte_view(plan, Buffer::Role::output, "devPtr", {target}, {bytes}));
   require_addressable(plan, Status::invalid_argument, Status::invalid_argument);
@@ -46,11 +53,14 @@ Plan fill_plan(std::string_view name, void* target, uint8_t value, size_t bytes)
 
 void transfer_now(Plan plan) {
   Capture::require_none_forbids_blocking();
+  const Work work{{}, plan.launch(), &plan};
+  notify(&Observer::submitted, work);
   InlineVector<Extent, 2> extents;
   plan.for_each_argument_view(
       [&](const View& view, Access access) { extents.push_back(plan.extent(view, access)); });
   Stream::await_users_of(extents);
-  execute(plan, backend());
+  const WorkScope scope(work);
+  perform(plan, work);
 }
 
 void transfer_in_stream(Plan plan, Stream& stream, bool must_finish) {

@@ -12,6 +12,7 @@
 #include <system_error>
 #include <vector>
 
+#include "runtime/address_space.h"
 #include "runtime/memory.h"
 #include "runtime/stream.h"
 
@@ -43,6 +44,7 @@ struct Physical {
   int64_t offset;
   int64_t bytes;
   int32_t device;
+  mutable bool was_mapped = false;
 };
 
 /// Addresses that go back when the last owner of `held` does.
@@ -50,6 +52,8 @@ struct Range {
   uintptr_t begin;
   uintptr_t end;
   std::shared_ptr<void> held;
+  /// Of a mapping.
+  const Physical* physical = nullptr;
 
   Extent extent() const { return {begin, end, Access::write}; }
 };
@@ -89,6 +93,8 @@ Range take(Ranges& ranges, void* start, std::string_view kind) {
 
 void retire(const Range& mapping) {
   const Extent extent = mapping.extent();
+  notify(&Observer::memory_ended,
+         Memory{Memory::Kind::mapped, extent.begin, extent.end, mapping.physical->device});
   {
     const std::scoped_lock lock(state().mutex);
     std::erase_if(state().leaving, [](const auto& entry) { return entry.second.expired(); });
@@ -106,19 +112,36 @@ bool is_taken(const Extent& extent) {
   });
 }
 
+/// Needs the mutex.
+void announce_mapping(const Extent& extent, const Physical& physical) {
+  std::vector<uintptr_t> others;
+  for (const auto& [begin, mapping] : state().mappings) {
+    if (mapping.physical == &physical) others.push_back(begin);
+  }
+  notify(&Observer::memory_made,
+         Memory{Memory::Kind::mapped, extent.begin, extent.end, physical.device,
+                std::exchange(physical.was_mapped, true), others});
+}
+
+/// Room for `size` bytes from an aligned address.
+std::shared_ptr<void> obtain_addresses(int64_t size, void* wanted) {
+  if (observation.is_strict && (wanted == nullptr || is_in_address_space(number_of(wanted))))
+    return take_addresses(size, /*for_device=*/true, number_of(wanted));
+  const int64_t padded = size + (wanted == nullptr ? mapping_granularity : 0);
+  void* room = mmap(wanted, padded, PROT_NONE,
+                    without_memory | (wanted == nullptr ? 0 : MAP_FIXED_NOREPLACE), -1, 0);
+  require_granted(room != MAP_FAILED, size);
+  return {room, [padded](void* owned) { munmap(owned, padded); }};
+}
+
 }  // namespace
 
 void* reserve_addresses(size_t bytes, void* wanted) {
   const int64_t size = rounded_size(bytes);
   require(number_of(wanted) % mapping_granularity == 0,
           "`expectPtr` is {}; expected null or a multiple of {}", wanted, mapping_granularity);
-  const int64_t padded = size + (wanted == nullptr ? mapping_granularity : 0);
-  void* room = mmap(wanted, padded, PROT_NONE,
-                    without_memory | (wanted == nullptr ? 0 : MAP_FIXED_NOREPLACE), -1, 0);
-  require_granted(room != MAP_FAILED, bytes);
-  const std::shared_ptr<void> held(room, [padded](void* owned) { munmap(owned, padded); });
-
-  void* start = static_cast<std::byte*>(room) + -number_of(room) % mapping_granularity;
+  const std::shared_ptr<void> held = obtain_addresses(size, wanted);
+  void* start = static_cast<std::byte*>(held.get()) + -number_of(held.get()) % mapping_granularity;
   const std::scoped_lock lock(state().mutex);
   state().reservations[number_of(start)] = {number_of(start), number_of(start) + size, held};
   return start;
@@ -180,8 +203,9 @@ void map_physical(void* start, size_t bytes, Handle memory) {
          "some of the {} bytes at {} are mapped already, or still used by queued work", size,
          start);
   }
-  require_granted(mmap(start, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, physical->file,
-                       physical->offset) != MAP_FAILED,
+  void* contents = contents_at(extent.begin);
+  require_granted(mmap(contents, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED,
+                       physical->file, physical->offset) != MAP_FAILED,
                   bytes);
   const auto withdraw = [physical, addresses = reservation->held](void* owned) mutable {
     static_cast<void>(mmap(owned, physical->bytes, PROT_NONE, without_memory | MAP_FIXED, -1, 0));
@@ -189,10 +213,14 @@ void map_physical(void* start, size_t bytes, Handle memory) {
     physical.reset();
     addresses.reset();
   };
-  state().mappings[extent.begin] = {extent.begin, extent.end, {start, withdraw}};
+  if (is_observed()) announce_mapping(extent, *physical);
+  state().mappings[extent.begin] = {extent.begin, extent.end, {contents, withdraw}, physical.get()};
 }
 
-void unmap(void* start) { retire(take(state().mappings, start, "mapping")); }
+void unmap(void* start) {
+  notify(&Observer::release_asked, number_of(start));
+  retire(take(state().mappings, start, "mapping"));
+}
 
 bool is_reserved(uintptr_t address) {
   const std::scoped_lock lock(state().mutex);

@@ -1,5 +1,6 @@
 """The foothill command, as a user calls it."""
 
+import json
 import os
 import signal
 import subprocess
@@ -13,6 +14,20 @@ int main(int count, char** words) {
   aclrtSetDevice(99);
   printf("%s|%s\n", aclrtGetSocName(), words[count - 1]);
   return 7;
+}
+"""
+
+FREES_TWICE = """#include <unistd.h>
+#include "acl/acl.h"
+int main(void) {
+  void *data, *leaked;
+  if (chdir("/") != 0) return 3;
+  aclInit(NULL);
+  aclrtSetDevice(0);
+  aclrtMalloc(&leaked, 8, ACL_MEM_MALLOC_HUGE_FIRST);
+  aclrtMalloc(&data, 8, ACL_MEM_MALLOC_HUGE_FIRST);
+  aclrtFree(data);
+  return aclrtFree(data);
 }
 """
 
@@ -86,3 +101,17 @@ def test_a_bad_setting_is_named(foothill):
     result = foothill("run", "--soc", "H100", "--", "true")
     assert result.returncode == 1
     assert 'FOOTHILL_SOC is "H100"; expected one of' in result.stderr
+
+
+def test_run_starts_the_checker_and_the_profiler(foothill, tmp_path):
+    (tmp_path / "early.c").write_text(FREES_TWICE)
+    findings, trace = '[a,b] "c".jsonl', "trace.json"
+    options = ["--check", "--check-off", "leak", "--check-json", findings, "--trace", trace]
+    result = foothill("run", *options, "--profile", "early.c")
+    assert result.returncode == 1
+    assert "error[use-after-free]: aclrtFree:" in result.stderr
+    assert "early.c:11\n" in result.stderr
+    assert "Peak memory on device 0" in result.stderr
+    assert json.loads((tmp_path / findings).read_text())["kind"] == "use-after-free"
+    assert "aclrtFree" in [event["name"] for event in json.loads((tmp_path / trace).read_text())]
+    assert "requires --check" in foothill("run", "--check-off", "leak", "early.c").stderr

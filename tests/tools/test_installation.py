@@ -52,7 +52,9 @@ def test_a_library_has_its_soname_and_finds_the_rest_beside_it(installation, nam
 
 def test_the_exports_are_exactly_what_the_headers_declare(installation):
     headers = "".join(path.read_text() for path in (installation / "include").rglob("*.h"))
-    declared = set(re.findall(r"^\w[\w *]*[ *](acl\w+)\(", headers, re.MULTILINE))
+    declared = set(
+        re.findall(r"^(?!static)\w[\w *()]*[ *]((?:acl|foothill)\w+)\(", headers, re.MULTILINE)
+    )
     exported = set().union(*(exports(installation / "lib64" / f"lib{n}.so") for n in LIBRARIES))
     assert exported == declared
 

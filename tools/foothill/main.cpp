@@ -10,6 +10,40 @@
 
 namespace {
 
+constexpr char hidden_bracket = '\x1';
+
+/// An option that sets an environment variable. A file's name is made absolute, as the program may
+/// change its folder.
+CLI::Option* add_setting(CLI::App& app, const std::string& name, const char* variable,
+                         const std::string& help, bool is_file = false) {
+  const auto set = [=](std::string value) {
+    std::ranges::replace(value, hidden_bracket, '[');
+    if (is_file) value = std::filesystem::absolute(value);
+    setenv(variable, value.c_str(), 1);
+  };
+  return app.add_option_function<std::string>(name, set, help)
+      ->type_name(is_file ? "FILE" : "NAME");
+}
+
+CLI::Option* add_switch(CLI::App& app, const std::string& name, const char* variable,
+                        const std::string& help) {
+  return app.add_flag_callback(
+      name, [=] { setenv(variable, "1", 1); }, help);
+}
+
+void add_tool_options(CLI::App& run) {
+  CLI::Option* check =
+      add_switch(run, "--check", "FOOTHILL_CHECK", "Report misuse of the API, with source lines");
+  add_setting(run, "--check-off", "FOOTHILL_CHECK_OFF", "Leave out some kinds, as leak,order")
+      ->needs(check);
+  add_setting(run, "--check-json", "FOOTHILL_CHECK_JSON",
+              "Also append each finding to a file, as a line of JSON", /*is_file=*/true)
+      ->needs(check);
+  add_setting(run, "--trace", "FOOTHILL_TRACE", "Write a trace that Perfetto opens",
+              /*is_file=*/true);
+  add_switch(run, "--profile", "FOOTHILL_PROFILE", "Print this machine's time for each operator");
+}
+
 int dispatch(int argc, char** argv) {
   CLI::App app("Runs programs written for Ascend NPUs on this machine.", "foothill");
   app.set_version_flag("--version", FOOTHILL_VERSION);
@@ -22,19 +56,19 @@ int dispatch(int argc, char** argv) {
   run->add_option("command", command, "FILE [ARGUMENT...], or -- COMMAND [ARGUMENT...]")
       ->required();
   run->positionals_at_end();
+  add_tool_options(*run);
   CLI::App* info = app.add_subcommand("info", "Show the device and the instruction set");
   CLI::App* ops = app.add_subcommand("ops", "List the operators and their types");
 
-  std::string soc;
   for (CLI::App* subcommand : {run, info, ops}) {
-    subcommand->add_option("--soc", soc,
-                           "Enforce one product's operators and types, as Ascend310P3");
+    add_setting(*subcommand, "--soc", "FOOTHILL_SOC",
+                "Enforce one product's operators and types, as Ascend310P3");
   }
   // CLI11 would split a word such as "[a,b]". It is shown none, and only counts the command's
   // words.
   std::vector<std::string> words(std::reverse_iterator(argv + argc),
                                  std::reverse_iterator(argv + 1));
-  for (std::string& word : words) std::ranges::replace(word, '[', '(');
+  for (std::string& word : words) std::ranges::replace(word, '[', hidden_bracket);
   try {
     app.parse(words);
   } catch (const CLI::ParseError& error) {
@@ -42,7 +76,6 @@ int dispatch(int argc, char** argv) {
   }
   command.assign(argv + argc - command.size(), argv + argc);
 
-  if (!soc.empty()) setenv("FOOTHILL_SOC", soc.c_str(), 1);
   foothill::runtime::reload_settings();
   if (*run) return foothill::cli::run(command);
   if (*info) foothill::cli::print_info();

@@ -54,23 +54,12 @@ int compile(const fs::path& home, const fs::path& source, const fs::path& progra
   const std::string compiler =
       source.extension() == ".c" ? variable("CC", "cc") : variable("CXX", "c++");
   // Through "./", a name that starts with a dash is still a file.
-  Command command{compiler,
-                  "-O2",
-                  "-g",
-                  "-pthread",
-                  source.string().starts_with('-') ? "." / source : source,
-                  "-o",
-                  program,
-                  "-I",
-                  home / "include",
-                  "-I",
-                  home / "include" / "aclnn",
-                  "-L",
-                  home / "lib64",
-                  "-lascendcl",
-                  "-lnnopbase",
-                  "-lopapi",
-                  "-lm"};
+  Command command{compiler, "-O2", "-g",
+                  // The checker blames a call by where it returns to.
+                  "-fno-optimize-sibling-calls", "-pthread",
+                  source.string().starts_with('-') ? "." / source : source, "-o", program, "-I",
+                  home / "include", "-I", home / "include" / "aclnn", "-L", home / "lib64",
+                  "-lascendcl", "-lnnopbase", "-lopapi", "-lm"};
   pid_t child = 0;
   const int error = posix_spawnp(&child, compiler.c_str(), nullptr, nullptr,
                                  argument_vector(command).data(), environ);

@@ -37,10 +37,10 @@ def phase_one(operator: Operator) -> str:
     return f"aclnnStatus {operator.symbol}GetWorkspaceSize(\n    {parameters})"
 
 
-def phase_two(
-    operator: Operator, workspace: str = "void* workspace, uint64_t workspaceSize"
-) -> str:
-    parameters = f"{workspace}, aclOpExecutor* executor, aclrtStream stream"
+def phase_two(operator: Operator) -> str:
+    parameters = (
+        "void* workspace, uint64_t workspaceSize, aclOpExecutor* executor, aclrtStream stream"
+    )
     return f"aclnnStatus {operator.symbol}(\n    {parameters})"
 
 
@@ -174,8 +174,8 @@ def entry_points(operators: list[Operator]) -> tuple[str, str]:
             f"\n{phase_one(operator)} {{\n"
             f"  return api::prepare({index}, {{{required}}}, workspaceSize, executor,\n"
             f"                      [&](api::Call& call) {{\n{body}  }});\n}}\n"
-            f"\n{phase_two(operator, 'void*, uint64_t')} {{\n"
-            "  return api::launch(executor, stream);\n}\n"
+            f"\n{phase_two(operator)} {{\n"
+            "  return api::launch(workspace, workspaceSize, executor, stream);\n}\n"
         )
     return "generated/entry_points.cpp", text
 

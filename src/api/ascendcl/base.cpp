@@ -2,7 +2,6 @@
 #include "api/boundary.h"
 #include "api/data_types.h"
 #include "runtime/lifecycle.h"
-#include "runtime/messages.h"
 #include "runtime/settings.h"
 
 using namespace foothill;
@@ -23,9 +22,7 @@ aclError aclFinalizeReference(uint64_t* refCount) {
   });
 }
 
-const char* aclGetRecentErrMsg() {
-  return create<const char>([] { return runtime::take_messages(); });
-}
+const char* aclGetRecentErrMsg() { return recent_messages(); }
 
 const char* aclrtGetSocName() {
   const char* name = nullptr;

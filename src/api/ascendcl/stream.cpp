@@ -47,8 +47,8 @@ aclError aclrtStreamQuery(aclrtStream stream, aclrtStreamStatus* status) {
     require_pointer("status", status);
     const auto found = runtime::find_stream(stream);
     found->refuse_during_capture("a query");
-    *status = found->reached(found->last_ticket()) ? ACL_STREAM_STATUS_COMPLETE
-                                                   : ACL_STREAM_STATUS_NOT_READY;
+    *status = found->poll(found->last_ticket()) ? ACL_STREAM_STATUS_COMPLETE
+                                                : ACL_STREAM_STATUS_NOT_READY;
   });
 }
 

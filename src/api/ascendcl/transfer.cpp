@@ -17,10 +17,10 @@ Plan plan_copy(std::string_view name, void* dst, size_t destMax, const void* src
   return runtime::copy_plan(name, {dst}, {src}, {count});
 }
 
-aclError queue_copy(const char* name, void* dst, size_t destMax, const void* src, size_t count,
-                    aclrtMemcpyKind kind, aclrtStream stream) {
+aclError queue_copy(void* dst, size_t destMax, const void* src, size_t count, aclrtMemcpyKind kind,
+                    aclrtStream stream, Origin call = Origin::here()) {
   const auto body = [&] {
-    Plan plan = plan_copy(name, dst, destMax, src, count, kind);
+    Plan plan = plan_copy(call.function, dst, destMax, src, count, kind);
     if (kind == ACL_MEMCPY_HOST_TO_HOST) {
       fail(Status::unsupported_feature,
            "a stream does not copy from host to host; use aclrtMemcpy");
@@ -28,7 +28,7 @@ aclError queue_copy(const char* name, void* dst, size_t destMax, const void* src
     runtime::transfer_in_stream(std::move(plan), *runtime::find_stream(stream),
                                 /*must_finish=*/kind == ACL_MEMCPY_HOST_TO_BUF_TO_DEVICE);
   };
-  return acl_call(body, name);
+  return acl_call(body, call);
 }
 
 Plan plan_copy_2d(std::string_view name, runtime::Rows dst, runtime::Rows src,
@@ -57,12 +57,12 @@ aclError aclrtMemcpy(void* dst, size_t destMax, const void* src, size_t count,
 
 aclError aclrtMemcpyAsync(void* dst, size_t destMax, const void* src, size_t count,
                           aclrtMemcpyKind kind, aclrtStream stream) {
-  return queue_copy("aclrtMemcpyAsync", dst, destMax, src, count, kind, stream);
+  return queue_copy(dst, destMax, src, count, kind, stream);
 }
 
 aclError aclrtMemcpyAsyncWithCondition(void* dst, size_t destMax, const void* src, size_t count,
                                        aclrtMemcpyKind kind, aclrtStream stream) {
-  return queue_copy("aclrtMemcpyAsyncWithCondition", dst, destMax, src, count, kind, stream);
+  return queue_copy(dst, destMax, src, count, kind, stream);
 }
 
 aclError aclrtMemcpy2d(void* dst, size_t dpitch, const void* src, size_t spitch, size_t width,

@@ -17,7 +17,11 @@ aclnnStatus aclSetAclOpExecutorRepeatable(aclOpExecutor* executor) {
 }
 
 aclnnStatus aclDestroyAclOpExecutor(aclOpExecutor* executor) {
-  return aclnn_call([&] { runtime::executors().discard("executor", executor); });
+  return aclnn_call([&] {
+    runtime::executors().discard("executor", executor,
+                                 "`executor` was used up by its launch, or destroyed, already; "
+                                 "expected to destroy only a repeatable one, and once");
+  });
 }
 
 aclnnStatus aclSetInputTensorAddr(aclOpExecutor* executor, size_t index, aclTensor* tensor,

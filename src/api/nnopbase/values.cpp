@@ -45,7 +45,10 @@ template <typename Member>
 void destroy_list(Registry<std::vector<Handle>>& lists, Registry<Member>& members, Handle list) {
   if (list == nullptr) return;
   for (const Handle member : lists.remove("array", list)) {
-    if (member != nullptr) members.discard("array", member);
+    if (member == nullptr) continue;
+    members.discard(
+        "array", member,
+        "a member of `array` was destroyed already; a list owns its members, and destroys them");
   }
 }
 

@@ -22,6 +22,8 @@ constexpr std::array<int32_t, 9> plain_formats{
 /// No memory is this large, and below it a kernel's address arithmetic cannot overflow.
 constexpr int64_t max_tensor_bytes = int64_t{1} << 60;
 
+constexpr uint64_t checked_workspace_bytes = 512;
+
 /// Refuses a tensor too large to exist. Clears the strides that no element uses, as clients leave
 /// any value in them.
 void require_representable(Tensor& tensor) {
@@ -233,6 +235,7 @@ Tensor Call::read(runtime::TensorSlot slot, std::string_view name, Types types, 
             "`{}` has stride 0 on axis {}, so {} results would share one place", name, axis,
             value.shape[axis]);
   }
+  if (runtime::is_observed()) plan().add_argument(value);
   slot.buffer = value.buffer;
   executor_.slots.push_back(slot);
   return value;
@@ -255,7 +258,7 @@ ElementType Call::accepted_type(std::string_view name, int32_t data_type, Types 
 
 aclnnStatus prepare(size_t declaration, std::initializer_list<Required> required,
                     uint64_t* workspace_size, aclOpExecutor** executor,
-                    FunctionRef<void(Call&)> plan, const char* function) {
+                    FunctionRef<void(Call&)> plan, Origin origin) {
   const auto body = [&] {
     for (const Required& argument : required) require_pointer(argument.name, argument.pointer);
     require_pointer("workspaceSize", workspace_size);
@@ -263,16 +266,20 @@ aclnnStatus prepare(size_t declaration, std::initializer_list<Required> required
 
     Call call(ops::catalogue()[declaration]);
     plan(call);
+    // Plans own their temporaries. Clients release workspaces early, so only the checker asks for
+    // one.
+    const uint64_t needed = runtime::observation.is_strict ? checked_workspace_bytes : 0;
+    call.plan().workspace().needed = needed;
     const runtime::Handle handle = runtime::executors().add(std::move(call).finish());
     *executor = static_cast<aclOpExecutor*>(const_cast<void*>(handle));
-    // Plans own their temporaries. Clients release workspaces early, so none is asked for.
-    *workspace_size = 0;
+    *workspace_size = needed;
   };
-  return aclnn_call(body, function);
+  return aclnn_call(body, origin);
 }
 
-aclnnStatus launch(aclOpExecutor* executor, aclrtStream stream, const char* function) {
-  return aclnn_call([&] { runtime::launch(executor, stream); }, function);
+aclnnStatus launch(void* workspace, uint64_t workspace_size, aclOpExecutor* executor,
+                   aclrtStream stream, Origin origin) {
+  return aclnn_call([&] { runtime::launch(executor, stream, workspace, workspace_size); }, origin);
 }
 
 }  // namespace foothill::api

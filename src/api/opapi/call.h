@@ -81,10 +81,10 @@ struct Required {
 /// Phase one. `declaration` indexes the catalogue. A refused call writes nothing.
 aclnnStatus prepare(size_t declaration, std::initializer_list<Required> required,
                     uint64_t* workspace_size, aclOpExecutor** executor,
-                    FunctionRef<void(Call&)> plan, const char* function = __builtin_FUNCTION());
+                    FunctionRef<void(Call&)> plan, Origin origin = Origin::here());
 
 /// Phase two.
-aclnnStatus launch(aclOpExecutor* executor, aclrtStream stream,
-                   const char* function = __builtin_FUNCTION());
+aclnnStatus launch(void* workspace, uint64_t workspace_size, aclOpExecutor* executor,
+                   aclrtStream stream, Origin origin = Origin::here());
 
 }  // namespace foothill::api

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <mutex>
+#include <optional>
+
+#include "check/findings.h"
+
+namespace foothill::check {
+
+using runtime::Memory;
+
+struct Block : Memory {
+  Origin made;
+  std::optional<Origin> freed;
+};
+
+/// Knows all memory, also for a while after its end. It refuses plans that leave their blocks or
+/// use freed ones, and finds double frees and leaks.
+class Allocations final : public runtime::Observer {
+ public:
+  explicit Allocations(Findings& findings) : findings_(findings) {}
+
+  /// The innermost one that holds an address, alive or not.
+  std::optional<Block> block_at(uintptr_t address) const;
+
+  /// Adds the calls that made and ended it, if there is one.
+  void add_history(Parties& parties, uintptr_t address) const;
+
+  void memory_made(const Memory& memory) override;
+  void release_asked(uintptr_t address) override;
+  void memory_ended(const Memory& memory) override;
+  void admit(const Plan& plan) override;
+  void exiting() override;
+
+ private:
+  /// By their first addresses. They do not overlap.
+  using Blocks = std::map<uintptr_t, Block>;
+
+  Blocks& level_of(const Memory& memory) {
+    return memory.kind == Memory::Kind::pooled ? pooled_ : blocks_;
+  }
+  // These need the mutex.
+  const Block* owner_of(uintptr_t address) const;
+  uintptr_t reach_of(const Block& block, uintptr_t wanted) const;
+  void check_range(const Plan& plan, const Buffer& buffer, const Extent& extent) const;
+
+  Findings& findings_;
+  mutable std::mutex mutex_;
+  Blocks blocks_;
+  Blocks pooled_;
+  /// The freed blocks that are remembered, oldest first.
+  std::deque<uintptr_t> freed_;
+};
+
+}  // namespace foothill::check

@@ -1,0 +1,103 @@
+#include "check/contents.h"
+
+#include <vector>
+
+#include "runtime/address_space.h"
+
+namespace foothill::check {
+
+using runtime::Work;
+
+void Contents::memory_made(const Memory& memory) {
+  if (memory.kind == Memory::Kind::pinned) return fill_with_poison(memory.begin, memory.end);
+  // Queued work may still need what a pool's block held for its last owner.
+  if (memory.kind == Memory::Kind::pooled && hazards_.is_in_use(memory)) return;
+  const std::scoped_lock lock(mutex_);
+  // What is written through one mapping would not be seen through another.
+  for (const uintptr_t other : memory.earlier_mappings)
+    shadow_.mark_written(other, other + (memory.end - memory.begin));
+  if (memory.has_contents) return;
+  shadow_.forget(memory.begin, memory.end);
+  // Where the host may look, and in memory that may be mapped elsewhere, the poison cannot wait.
+  if (runtime::displacement_of(memory.begin) == 0 || memory.kind == Memory::Kind::mapped)
+    shadow_.expose(memory.begin, memory.end);
+}
+
+void Contents::memory_ended(const Memory& memory) {
+  if (memory.kind == Memory::Kind::pooled) return;
+  const std::scoped_lock lock(mutex_);
+  shadow_.mark_written(memory.begin, memory.end);
+}
+
+void Contents::check_read(const Work& work, const View& view) const {
+  const Plan& plan = *work.plan;
+  Footprint::of(view, plan).any_run([&](uintptr_t begin, uintptr_t end) {
+    const uintptr_t unwritten = shadow_.find(begin, end, true);
+    if (unwritten == end) return false;
+    if (hazards_.has_raced(plan.launch())) return true;
+    Parties parties = launch_of(plan, work.origin);
+    allocations_.add_history(parties, unwritten);
+    findings_.report({Kind::uninitialized, plan.buffer(view.buffer).name,
+                      fmt::format("it reads {}, which nothing has written",
+                                  describe_place(unwritten, view.buffer, plan)),
+                      parties});
+    return true;
+  });
+}
+
+void Contents::carry_over(const Plan& transfer) {
+  const Tensor& target = transfer.arguments().front();
+  const Tensor& source = transfer.arguments().back();
+  const auto row_of = [&](const View& view, int64_t row) {
+    return transfer.extent(view.at(0, row), Access::read);
+  };
+  // The two may overlap, so the source is looked at first.
+  std::vector<std::pair<uintptr_t, uintptr_t>> gaps;
+  for (int64_t row = 0; &source != &target && row < source.shape[0]; ++row) {
+    const auto [begin, end, access] = row_of(source, row);
+    if (!shadow_.expose(begin, end)) continue;
+    const uintptr_t distance = row_of(target, row).begin - begin;
+    for (uintptr_t last = begin, first = 0; (first = shadow_.find(last, end, true)) < end;) {
+      last = shadow_.find(first, end, false);
+      gaps.emplace_back(first + distance, last + distance);
+    }
+  }
+  Footprint::of(target, transfer).for_each_run([&](uintptr_t begin, uintptr_t end) {
+    shadow_.mark_written(begin, end);
+  });
+  const std::optional<Block> block = allocations_.block_at(row_of(target, 0).begin);
+  if (!block || block->kind == Memory::Kind::pinned) return;
+  for (const auto& [begin, end] : gaps) shadow_.mark_unwritten(begin, end);
+}
+
+void Contents::work_began(const Work& work) {
+  if (work.plan == nullptr || !work.plan->is_transfer() || work.plan->steps().empty()) return;
+  const std::scoped_lock lock(mutex_);
+  carry_over(*work.plan);
+}
+
+void Contents::step_began(const Work& work, const Step& step) {
+  if (work.plan->is_transfer()) return;
+  const std::scoped_lock lock(mutex_);
+  for_each_use(step, *work.plan, [&](const Use& use) {
+    const Extent extent = work.plan->extent(use.view, use.access);
+    if (!shadow_.expose(extent.begin, extent.end) || use.access == Access::write) return;
+    for_each_touched_part(use, step, *work.plan, [&](const View& part) { check_read(work, part); });
+  });
+}
+
+void Contents::step_ended(const Work& work, const Step& step) {
+  if (work.plan->is_transfer()) return;
+  const std::scoped_lock lock(mutex_);
+  for_each_use(step, *work.plan, [&](const Use& use) {
+    const Extent extent = work.plan->extent(use.view, use.access);
+    if (use.access == Access::read || !shadow_.expose(extent.begin, extent.end)) return;
+    for_each_touched_part(use, step, *work.plan, [&](const View& part) {
+      Footprint::of(part, *work.plan).for_each_run([&](uintptr_t begin, uintptr_t end) {
+        shadow_.mark_written(begin, end);
+      });
+    });
+  });
+}
+
+}  // namespace foothill::check

@@ -1,0 +1,108 @@
+#include "plan/uses.h"
+
+#include <algorithm>
+#include <vector>
+
+namespace foothill {
+namespace {
+
+const Lookup* lookup_of(const Step& step) {
+  if (const auto* gather = std::get_if<Gather>(&step)) return &gather->source;
+  if (const auto* scatter = std::get_if<Scatter>(&step)) return &scatter->target;
+  return nullptr;
+}
+
+/// An output that is filled only as far as its step finds entries.
+struct Filled {
+  FoundView output;
+  const View& found;
+};
+
+std::optional<Filled> filled_part(const Step& step, const View& view) {
+  if (const auto* compact = std::get_if<Compact>(&step); compact && &view == &compact->output)
+    return Filled{{view}, compact->found};
+  const auto* runs = std::get_if<CompactRuns>(&step);
+  if (runs == nullptr) return std::nullopt;
+  if (&view == &runs->values.capacity) return Filled{runs->values, runs->found};
+  if (runs->lengths && &view == &runs->lengths->capacity)
+    return Filled{*runs->lengths, runs->found};
+  return std::nullopt;
+}
+
+bool changes_nothing(const Step& step, const Plan& plan) {
+  const auto* copy = std::get_if<Copy>(&step);
+  return copy != nullptr && copy->reversed.none() && copy->input.type == copy->output.type &&
+         copy->input.strides == copy->output.strides &&
+         plan.address(copy->input) == plan.address(copy->output);
+}
+
+int64_t first_integer(const View& view, const Plan& plan) {
+  const std::byte* data = plan.address(view);
+  return view.type == ElementType::int32 ? *reinterpret_cast<const int32_t*>(data)
+                                         : *reinterpret_cast<const int64_t*>(data);
+}
+
+/// Goes through the axes of the index from `axis` on. Along one that it is broadcast over, a whole
+/// slice of the table is chosen at once.
+void choose(const Lookup& lookup, int axis, const Plan& plan,
+            FunctionRef<void(const View&)> visit) {
+  const auto& [table, axes, index] = lookup;
+  if (axis == index.rank()) {
+    const int64_t count = element_count(IntArray(table.shape).first(axes));
+    int64_t place = (first_integer(index, plan) + count) % count;
+    View chosen = table;
+    for (int k = axes - 1; k >= 0; place /= table.shape[k--])
+      chosen = chosen.slice(k, place % table.shape[k], 1);
+    return visit(chosen);
+  }
+  if (index.strides[axis] == 0) return choose(lookup, axis + 1, plan, visit);
+  for (int64_t k = 0; k < index.shape[axis]; ++k) {
+    const View part = table.shape[axes + axis] > 1 ? table.slice(axes + axis, k, 1) : table;
+    choose({part, axes, index.slice(axis, k, 1)}, axis + 1, plan, visit);
+  }
+}
+
+int64_t distinct_bytes(const View& view) { return view.distinct().count() * size_of(view.type); }
+
+}  // namespace
+
+void for_each_use(const Step& step, const Plan& plan, FunctionRef<void(const Use&)> visit) {
+  if (changes_nothing(step, plan)) return;
+  const Lookup* lookup = lookup_of(step);
+  for_each_view(step, [&](const View& view, Access access) {
+    if (!plan.buffer(view.buffer).is_argument() || view.empty()) return;
+    if (lookup == nullptr || &view != &lookup->table)
+      return visit({view, access, nullptr, filled_part(step, view).has_value()});
+    const auto* scatter = std::get_if<Scatter>(&step);
+    if (scatter != nullptr && scatter->combine != Combine::replace)
+      visit({view, Access::read, lookup, true});
+    visit({view, access, lookup, true});
+  });
+}
+
+void for_each_touched_part(const Use& use, const Step& step, const Plan& plan,
+                           FunctionRef<void(const View&)> visit) {
+  if (use.lookup != nullptr) return choose(*use.lookup, 0, plan, visit);
+  const std::optional<Filled> filled = filled_part(step, use.view);
+  if (!filled) return visit(use.view);
+  const View part = filled->output.result(
+      std::min(first_integer(filled->found, plan), use.view.shape[filled->output.axis]));
+  if (!part.empty()) visit(part);
+}
+
+int64_t argument_bytes(const Plan& plan) {
+  std::vector<int64_t> touched(plan.buffers().size());
+  for (const Step& step : plan.steps()) {
+    for_each_use(step, plan, [&](const Use& use) {
+      touched[static_cast<size_t>(use.view.buffer)] +=
+          use.lookup != nullptr ? use.lookup->index.count() * size_of(use.view.type)
+                                : distinct_bytes(use.view);
+    });
+  }
+  int64_t total = 0;
+  for (const Tensor& argument : plan.arguments())
+    total += std::min(touched[static_cast<size_t>(argument.buffer)], distinct_bytes(argument));
+  return total;
+}
+
+}  // namespace foothill
