@@ -141,6 +141,9 @@ def attention_cases(dtype):
     for queries in (1, 3, 40):
         bias = causal_bias(dtype, 6, queries, 600)
         yield attending(dtype, 1, (6, 2), queries, 600, 64, pseShiftOptional=bias)
+    lone = {"softmaxLseFlag": True, "attenMaskOptional": torch.rand(2, 1, 1, 300) < 0.5}
+    lone["attenMaskOptional"][1] = True
+    yield attending(dtype, 2, (7, 1), 1, 300, 40, **lone)
     yield attending(dtype, 2, (2, 1), 3, 9, 5, pseShiftOptional=finite(dtype, 2, 2, 4, 16))
     yield attending(dtype, 1, (2, 2), 2, 9, 16, value=[finite(dtype, 1, 9, 2, 40)])
     yield attending(dtype, 1, (2, 2), 2, 0, 16, softmaxLseFlag=True)

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <algorithm>
 #include <optional>
 
 #include "backend/cpu/array.h"
+#include "backend/cpu/scratch.h"
 #include "backend/cpu/simd/weights.h"
 
 namespace foothill::cpu {
@@ -31,5 +33,26 @@ void copy(const Matrix& target, const Matrix& source, BlockSize size);
 
 /// The same into rows that have room for whole chunks.
 void widen(simd::Lines target, const Matrix& source, int64_t columns);
+
+/// Rows of FLOAT in scratch memory, with room for whole chunks.
+class ScratchLines {
+ public:
+  ScratchLines(int64_t count, int64_t length)
+      : stride_(round_up(length, simd::chunk_length)),
+        count_(count),
+        memory_(count * stride_ * sizeof(float)) {}
+
+  simd::Lines lines() const { return {memory_.as<float>(), stride_, count_}; }
+
+  simd::Lines zeroed() const {
+    std::fill_n(memory_.as<float>(), count_ * stride_, 0.0F);
+    return lines();
+  }
+
+ private:
+  int64_t stride_;
+  int64_t count_;
+  Scratch memory_;
+};
 
 }  // namespace foothill::cpu

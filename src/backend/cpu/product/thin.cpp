@@ -4,7 +4,6 @@
 #include <functional>
 
 #include "backend/cpu/product/product.h"
-#include "backend/cpu/scratch.h"
 #include "backend/cpu/simd/panels.h"
 #include "backend/cpu/threads.h"
 
@@ -16,31 +15,10 @@ constexpr int64_t most_dotted_columns = 2 * simd::most_lines;
 constexpr int64_t most_factors = 256 * kibibyte;
 
 /// The sums of a task stay in the first-level cache.
-constexpr int64_t most_sums = 2048;
+constexpr int64_t most_sums = 8192;
 
 /// Threads share the rows in units of this many.
 constexpr int64_t dotted_unit = 16;
-
-/// Rows of FLOAT in scratch memory, with room for whole chunks.
-class ScratchLines {
- public:
-  ScratchLines(int64_t count, int64_t length)
-      : stride_(round_up(length, simd::chunk_length)),
-        count_(count),
-        memory_(count * stride_ * sizeof(float)) {}
-
-  simd::Lines lines() const { return {memory_.as<float>(), stride_, count_}; }
-
-  simd::Lines zeroed() const {
-    std::fill_n(memory_.as<float>(), count_ * stride_, 0.0F);
-    return lines();
-  }
-
- private:
-  int64_t stride_;
-  int64_t count_;
-  Scratch memory_;
-};
 
 void dot_rows(const Product& product, int64_t first, int64_t last) {
   const int64_t count = product.size.columns;
@@ -105,7 +83,7 @@ bool suits_dots(const Product& product) {
 void multiply_by_dots(const Product& product, const LoopNest& batches) {
   const int64_t units = ceil_divide(product.size.rows, dotted_unit);
   const int64_t cost =
-      dotted_unit * product.depth * (size_of(product.left.type) + product.size.columns);
+      dotted_unit * product.depth * (size_of(product.left.type) + product.size.columns - 1);
   parallel_for(iteration_count(batches) * units, cost, [&](int64_t first, int64_t last) {
     const SerialSection copies_are_not_shared;
     for (int64_t batch = first / units; batch * units < last; ++batch) {

@@ -37,6 +37,13 @@ HWY_INLINE void scale_column(float* column, BlockSize size, hn::Vec<Floats> fact
     hn::StoreU(hn::Mul(hn::LoadU(d, column + place), factors), d, column + place);
 }
 
+/// A hidden key may hold anything.
+HWY_INLINE hn::Vec<Floats> biased(hn::Vec<Floats> scores, const float* bias) {
+  const Floats d;
+  const auto added = hn::LoadU(d, bias);
+  return hn::IfThenElse(hn::Eq(added, hn::Set(d, hidden)), added, hn::Add(scores, added));
+}
+
 HWY_FLATTEN void weigh(float* products, const float* bias, BlockSize size, float scale,
                        RunningSoftmax state) {
   const Floats d;
@@ -45,11 +52,7 @@ HWY_FLATTEN void weigh(float* products, const float* bias, BlockSize size, float
     auto peaks = former;
     for (int64_t place = column; place < size.count(); place += size.columns) {
       auto scores = hn::Mul(hn::LoadU(d, products + place), hn::Set(d, scale));
-      if (bias != nullptr) {
-        // A hidden key may hold anything.
-        const auto added = hn::LoadU(d, bias + place);
-        scores = hn::IfThenElse(hn::Eq(added, hn::Set(d, hidden)), added, hn::Add(scores, added));
-      }
+      if (bias != nullptr) scores = biased(scores, bias + place);
       // A NaN may or may not become the peak. It spoils the total either way.
       peaks = hn::Max(peaks, scores);
       hn::StoreU(scores, d, products + place);
@@ -75,6 +78,29 @@ HWY_FLATTEN void weigh(float* products, const float* bias, BlockSize size, float
   }
 }
 
+HWY_FLATTEN void weigh_row(float* products, const float* bias, int64_t count, float scale,
+                           RunningSoftmax state) {
+  const Floats d;
+  auto peaks = hn::Set(d, *state.peaks);
+  for (int64_t k = 0; k < count; k += lanes<Floats>) {
+    const auto scores = biased(hn::Mul(hn::LoadU(d, products + k), hn::Set(d, scale)), bias + k);
+    peaks = hn::Max(peaks, scores);
+    hn::StoreU(scores, d, products + k);
+  }
+  const float peak = hn::GetLane(hn::MaxOfLanes(d, peaks));
+  const float origin = peak == hidden ? 0 : peak;
+  for (int64_t k = 0; k < count; ++k) products[k] -= origin;
+  exponentiate(products, count);
+
+  auto totals = hn::Zero(d);
+  for (int64_t k = 0; k < count; k += lanes<Floats>)
+    totals = hn::Add(totals, hn::LoadU(d, products + k));
+  const float decay = function::series::normal_exp(*state.peaks - origin);
+  for (int64_t k = 0; k < state.features; ++k) state.sums[k] *= decay;
+  *state.totals = *state.totals * decay + hn::GetLane(hn::SumOfLanes(d, totals));
+  *state.peaks = peak;
+}
+
 void finish(RunningSoftmax state, int64_t columns) {
   const Floats d;
   for (int64_t column = 0; column < columns; column += lanes<Floats>) {
@@ -84,7 +110,7 @@ void finish(RunningSoftmax state, int64_t columns) {
   }
 }
 
-constexpr ScoreKernels kernels{hide, is_all_hidden, weigh, finish};
+constexpr ScoreKernels kernels{hide, is_all_hidden, weigh, weigh_row, finish};
 
 }  // namespace
 

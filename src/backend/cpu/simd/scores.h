@@ -1,7 +1,7 @@
 #pragma once
 
-// The softmax of attention, taken a few keys at a time. Each column belongs to one query, so no
-// step works across a vector. The matrices are dense, and their rows are whole vectors.
+// The softmax of attention, taken a few keys at a time. Each column belongs to one query. The
+// matrices are dense, and their rows are whole vectors.
 
 #include "backend/cpu/simd/block.h"
 
@@ -25,6 +25,10 @@ struct ScoreKernels {
   /// values to be added. `bias` may be null.
   void (*weigh)(float* products, const float* bias, BlockSize size, float scale,
                 RunningSoftmax state);
+
+  /// The same for one query, whose products are a row of whole vectors. It needs a bias.
+  void (*weigh_row)(float* products, const float* bias, int64_t count, float scale,
+                    RunningSoftmax state);
 
   /// Divides the sums by the totals.
   void (*finish)(RunningSoftmax state, int64_t columns);

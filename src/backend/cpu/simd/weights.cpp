@@ -62,6 +62,8 @@ struct OddEnd {
   std::array<std::byte, chunk_bytes<T>> bytes{};
 };
 
+constexpr int64_t scale_distance = 4 * cache_line;
+
 /// One for each chunk of a row.
 using Scales = std::array<float, longest_stored_row / chunk_length>;
 
@@ -72,7 +74,7 @@ HWY_INLINE void read_scales(float* scales, const StoredRows& rows, int64_t row, 
   const int64_t step = rows.scales.column_stride;
   if (rows.chunks_per_scale == 1 && step == sizeof(S) && chunks >= lanes<Floats>) {
     const std::byte* source = rows.scales.at(row, rows.chunks_before);
-    prefetch(source, 4 * cache_line);
+    prefetch(source, scale_distance, chunks * step);
     for (int64_t start = 0; start < chunks; start += lanes<Floats>) {
       const int64_t first = overlapping(start, lanes<Floats>, chunks);
       hn::StoreU(hn::Mul(load_floats<S>(source + first * step), hn::Set(d, factor)), d,
@@ -168,6 +170,11 @@ void add_dots(Lines results, const StoredRows& rows, BlockSize size, Lines facto
   const int64_t whole = size.columns / chunk_length;
   const int64_t share = ceil_divide(size.rows, streams);
   std::array<Scales, streams> scales;
+  // The loops fetch ahead of themselves, which leaves out how each stream begins.
+  for (int64_t row = 0; row < size.rows; row += share) {
+    if (!FloatNumber<T>) prefetch(rows.scales.at(row, 0), 0, scale_distance);
+    prefetch(rows.data + row * rows.stride, 0, prefetch_distance);
+  }
   for (int64_t first = 0; first < share; ++first) {
     DotSums<Count> sums;
     std::array<const std::byte*, streams> sources;
