@@ -53,6 +53,10 @@ auto operands(Convolve& s) {
   return std::pair(std::tie(s.filters, s.lines, s.bias), std::tie(s.output));
 }
 
+auto operands(Contract& s) {
+  return std::pair(std::tie(s.left, s.right, s.bias), std::tie(s.output));
+}
+
 auto operands(Attend& s) {
   return std::pair(std::tie(s.query, s.key, s.value, s.bias, s.mask),
                    std::tie(s.output, s.log_total));

@@ -194,6 +194,19 @@ struct Convolve {
   View output;
 };
 
+/// A Matmul with several axes of rows and of depth, such as the overlapping windows of an image
+/// have. The left operand is read as it lies, and is of the FLOAT or DOUBLE that this computes in.
+struct Contract {
+  /// (batch, rows..., depth...).
+  View left;
+  /// (batch, depth..., column).
+  View right;
+  /// (batch, column).
+  std::optional<View> bias;
+  /// (batch, rows..., column).
+  View output;
+};
+
 /// softmax(`scale` * query . key + bias) . value, in FLOAT, without storing the scores. A query
 /// that may see no key gives zeros, and an infinite `log_total`.
 struct Attend {
@@ -292,7 +305,7 @@ struct Compact {
 
 using Step = std::variant<Copy, Fill, Literal, Map, Generate, Reduce, Scan, Softmax, Sort,
                           OrderRows, Search, Check, Gather, Scatter, Matmul, QuantisedMatmul,
-                          Convolve, Attend, Factorise, Window, CompactRuns, Compact>;
+                          Convolve, Contract, Attend, Factorise, Window, CompactRuns, Compact>;
 
 enum class Access : uint8_t { read, write };
 

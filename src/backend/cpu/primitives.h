@@ -21,6 +21,7 @@ void run(const Scatter& step, const Plan& plan);
 void run(const Matmul& step, const Plan& plan);
 void run(const QuantisedMatmul& step, const Plan& plan);
 void run(const Convolve& step, const Plan& plan);
+void run(const Contract& step, const Plan& plan);
 void run(const Attend& step, const Plan& plan);
 void run(const Factorise& step, const Plan& plan);
 void run(const Window& step, const Plan& plan);

@@ -37,6 +37,15 @@ int64_t spread_extent(const Slide& slide, int64_t after, int64_t extra) {
 
 }  // namespace
 
+void convolve(Plan& plan, const Convolution& convolution) {
+  const View& out = convolution.output;
+  Convolution staged = convolution;
+  if (!out.merged(first_image_axis, out.rank()))
+    staged.output = plan.temporary(out.type, out.shape);
+  (suits_direct(convolution) ? convolve_directly : convolve_unfolded)(plan, staged);
+  plan.copy(staged.output, out);
+}
+
 void convolution(Plan& plan, const Tensor& input, const Tensor& weight,
                  const std::optional<Tensor>& bias, IntArray stride, IntArray padding,
                  IntArray dilation, bool transposed, IntArray output_padding, int64_t groups,

@@ -22,6 +22,13 @@ struct Convolution {
 constexpr int first_image_axis = 3;
 
 void convolve(Plan& plan, const Convolution& convolution);
+
+/// The two methods of that. The first has positions side by side in its vectors, and the second
+/// output channels.
+void convolve_unfolded(Plan& plan, const Convolution& convolution);
+bool suits_direct(const Convolution& convolution);
+void convolve_directly(Plan& plan, const Convolution& convolution);
+
 void convolve_transposed(Plan& plan, const Convolution& convolution);
 
 }  // namespace foothill::ops

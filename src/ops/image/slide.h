@@ -24,6 +24,9 @@ struct Slide {
     return position * stride + tap * dilation - before;
   }
   bool stays_inside() const { return before <= 0 && place(taps - 1, positions - 1) < extent; }
+  bool is_identity() const {
+    return taps == 1 && stride == 1 && before == 0 && positions == extent;
+  }
 
   /// Taps and positions change roles, and reach the same places.
   Slide exchanged() const { return {positions, stride, taps, dilation, before, extent}; }

@@ -51,6 +51,10 @@ def convolution_cases(dtype):
     yield convolved(dtype, (2, 6, 70), (6, 1, 4), groups=6)
     yield convolved(dtype, (1, 2, 5, 6), (3, 2, 2, 3), padding=[0, 2, 3, 1])
     yield convolved(dtype, (1, 2, 2), (2, 2, 3), padding=5)
+    yield convolved(dtype, (3, 5, 6, 7), (70, 5, 3, 2), stride=[2, 1], padding=[1, 0, 2, 1])
+    yield convolved(dtype, (2, 4, 9), (66, 2, 3), dilation=2, groups=2)
+    yield convolved(dtype, (1, 70, 4, 3, 5), (33, 70, 2, 3, 2), padding=1)
+    yield convolved(dtype, (2, 3, 5, 5), (32, 3, 1, 1), stride=2)
     yield convolved(dtype, (0, 2, 4, 4), (2, 2, 3, 3))
     yield convolved(dtype, (2, 3, 2), (3, 2, 40), stride=3, extra=[1])
     for _ in range(6):

@@ -32,9 +32,16 @@ struct Paired {
   }
 };
 
-template <typename T, typename Arithmetic, int64_t Vectors>
-void multiply_strip(Block product, Block left, const std::byte* panel, int64_t count, int64_t depth,
-                    bool accumulate) {
+HWY_INLINE const std::byte* row_of(const Block& left, int64_t row) { return left.at(row, 0); }
+HWY_INLINE const std::byte* row_of(const Scattered& left, int64_t row) {
+  return left.data + left.rows[row];
+}
+HWY_INLINE int64_t column_of(const Block& left, int64_t k) { return k * left.column_stride; }
+HWY_INLINE int64_t column_of(const Scattered& left, int64_t k) { return left.columns[k]; }
+
+template <typename T, typename Arithmetic, int64_t Vectors, typename Left>
+void multiply_strip(Block product, Left left, int64_t first, const std::byte* panel, int64_t count,
+                    int64_t depth, bool accumulate) {
   const hn::ScalableTag<T> d;
   using Row = std::array<hn::Vec<decltype(d)>, Vectors>;
   constexpr int64_t vector_bytes = sizeof(Row) / Vectors;
@@ -43,16 +50,15 @@ void multiply_strip(Block product, Block left, const std::byte* panel, int64_t c
 #pragma GCC unroll 6
   for (int64_t row = 0; row < rows; ++row) {
     // Missing rows repeat the last.
-    starts[row] = left.at(std::min(row, count - 1), 0);
+    starts[row] = row_of(left, first + std::min(row, count - 1));
     for (int64_t v = 0; v < Vectors; ++v) {
       sums[row][v] = hn::Zero(d);
       __builtin_prefetch(product.at(std::min(row, count - 1), 0) + v * vector_bytes, 1);
     }
   }
 
-  const std::byte* const end = panel + depth * sizeof(Row);
-#pragma GCC unroll 2
-  for (int64_t offset = 0; panel < end; panel += sizeof(Row), offset += left.column_stride) {
+  for (int64_t k = 0; k < depth; ++k, panel += sizeof(Row)) {
+    const int64_t offset = column_of(left, k);
     Row right;
     for (int64_t v = 0; v < Vectors; ++v) right[v] = load(d, panel + v * vector_bytes);
 #pragma GCC unroll 6
@@ -73,22 +79,24 @@ void multiply_strip(Block product, Block left, const std::byte* panel, int64_t c
   }
 }
 
-template <typename T, typename Arithmetic, int64_t Vectors = most_vectors>
-void multiply(Block product, Block left, const std::byte* panel, BlockSize size, int64_t depth,
+template <typename T, typename Arithmetic, typename Left, int64_t Vectors = most_vectors>
+void multiply(Block product, Left left, const std::byte* panel, BlockSize size, int64_t depth,
               bool accumulate) {
   if constexpr (Vectors > 1) {
     if (size.columns <= (Vectors - 1) * lanes<hn::ScalableTag<T>>)
-      return multiply<T, Arithmetic, Vectors - 1>(product, left, panel, size, depth, accumulate);
+      return multiply<T, Arithmetic, Left, Vectors - 1>(product, left, panel, size, depth,
+                                                        accumulate);
   }
   for (int64_t row = 0; row < size.rows; row += rows) {
-    multiply_strip<T, Arithmetic, Vectors>(product.from(row, 0), left.from(row, 0), panel,
+    multiply_strip<T, Arithmetic, Vectors>(product.from(row, 0), left, row, panel,
                                            std::min(rows, size.rows - row), depth, accumulate);
   }
 }
 
 template <typename T, typename Arithmetic = Plain>
 constexpr GemmKernel kernel{rows, lanes<hn::ScalableTag<T>>,
-                            most_vectors* lanes<hn::ScalableTag<T>>, multiply<T, Arithmetic>};
+                            most_vectors* lanes<hn::ScalableTag<T>>, multiply<T, Arithmetic, Block>,
+                            multiply<T, Plain, Scattered>};
 
 }  // namespace
 

@@ -9,6 +9,13 @@
 
 namespace foothill::cpu::simd {
 
+/// A matrix whose elements are at `data` + `rows[r]` + `columns[c]`.
+struct Scattered {
+  const std::byte* data;
+  const int64_t* rows;
+  const int64_t* columns;
+};
+
 /// Multiplies a matrix of any layout by a panel: a dense one of at most `columns`, whose rows are
 /// padded to whole vectors. So are the contiguous rows of the product.
 struct GemmKernel {
@@ -18,6 +25,9 @@ struct GemmKernel {
   int64_t columns;
   void (*multiply)(Block product, Block left, const std::byte* panel, BlockSize size, int64_t depth,
                    bool accumulate);
+  /// It takes no pairs.
+  void (*multiply_scattered)(Block product, Scattered left, const std::byte* panel, BlockSize size,
+                             int64_t depth, bool accumulate);
 };
 
 /// For FLOAT or DOUBLE.

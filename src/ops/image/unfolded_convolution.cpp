@@ -61,11 +61,7 @@ class Convolver {
   void run(const View& results) {
     const View& input = convolution_.input;
     const std::optional<View> flat = input.merged(first_image_axis - 1, input.rank());
-    const auto changes_nothing = [](const Slide& slide) {
-      return slide.taps == 1 && slide.stride == 1 && slide.before == 0 &&
-             slide.positions == slide.extent;
-    };
-    if (flat && flat->strides.back() == 1 && std::ranges::all_of(slides_, changes_nothing)) {
+    if (flat && flat->strides.back() == 1 && std::ranges::all_of(slides_, &Slide::is_identity)) {
       arrange_filters(row_major_strides(shape_of_lines(1, outer_.positions)));
       return multiply(*flat, results);
     }
@@ -175,12 +171,9 @@ class Convolver {
 
 }  // namespace
 
-void convolve(Plan& plan, const Convolution& convolution) {
+void convolve_unfolded(Plan& plan, const Convolution& convolution) {
   const View& out = convolution.output;
-  const View staged =
-      out.merged(first_image_axis, out.rank()) ? out : plan.temporary(out.type, out.shape);
-  Convolver(plan, convolution).run(staged.merged(first_image_axis, out.rank()).value());
-  plan.copy(staged, out);
+  Convolver(plan, convolution).run(out.merged(first_image_axis, out.rank()).value());
 }
 
 }  // namespace foothill::ops
