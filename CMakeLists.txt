@@ -25,6 +25,7 @@ find_package(nlohmann_json CONFIG REQUIRED)
 find_package(CLI11 CONFIG REQUIRED)
 
 include(cmake/Backtrace.cmake)
+include(cmake/Folders.cmake)
 include(cmake/Layout.cmake)
 include(cmake/Generate.cmake)
 include(cmake/Simd.cmake)

@@ -5,6 +5,7 @@ function(foothill_library target exports)
   target_link_options(${target} PRIVATE "LINKER:--version-script=${script}" LINKER:-Bsymbolic-functions)
   target_include_directories(${target} PUBLIC "${PROJECT_BINARY_DIR}/include")
   set_target_properties(${target} PROPERTIES LINK_DEPENDS "${script}")
+  foothill_compile_by_folder(${target})
   install(TARGETS ${target} LIBRARY DESTINATION lib64)
 endfunction()
 

@@ -21,6 +21,9 @@ clang-format --dry-run --Werror "${cpp_files[@]}"
 "$python" -m mypy
 
 cmake --preset lint --log-level=WARNING >/dev/null
-printf '%s\n' "${cpp_files[@]}" | grep '\.cpp$' |
-  xargs -P "$(nproc)" -n 1 clang-tidy --quiet -p build/lint 2> >(grep -v ' generated\.$' >&2)
+# These are the folders that are compiled as one, and each other file that is not generated.
+"$python" -c 'import json, sys; print(*(unit["file"] for unit in json.load(sys.stdin)), sep="\n")' \
+  <build/lint/compile_commands.json | grep -v generated | sort -u |
+  xargs -d '\n' -P "$(nproc)" -n 1 clang-tidy --quiet --config-file=.clang-tidy -p build/lint \
+    2> >(grep -v ' generated\.$' >&2)
 echo "clang-tidy: no findings"

@@ -25,7 +25,7 @@ uintptr_t lower_half = 0;
 bool hides = false;
 
 /// In bytes from the start of either half.
-struct Ranges {
+struct Ledger {
   std::mutex mutex;
   std::map<int64_t, int64_t> ends;
   int64_t next = huge_page;
@@ -50,8 +50,8 @@ struct Ranges {
   }
 };
 
-Ranges& ranges() {
-  static auto* const instance = new Ranges;
+Ledger& ledger() {
+  static auto* const instance = new Ledger;
   return *instance;
 }
 
@@ -81,21 +81,21 @@ void open_address_space(bool hides_device_memory) {
 
 std::shared_ptr<void> take_addresses(int64_t bytes, bool for_device, uintptr_t wanted) {
   const int64_t size = round_up(bytes, gap);
-  std::unique_lock lock(ranges().mutex);
+  std::unique_lock lock(ledger().mutex);
   const int64_t start = wanted != 0 ? static_cast<int64_t>((wanted - lower_half) % half_size)
-                                    : ranges().find_room(size);
-  if (size > half_size - start || ranges().obstacle(start, size))
+                                    : ledger().find_room(size);
+  if (size > half_size - start || ledger().obstacle(start, size))
     fail(Status::out_of_memory, "some of the {} bytes of addresses at {:#x} are taken", size,
          wanted);
-  ranges().ends[start] = start + size;
+  ledger().ends[start] = start + size;
   lock.unlock();
 
   if (size >= huge_page) madvise(upper(start), size, MADV_HUGEPAGE);
   return {upper(start) - (for_device && hides ? half_size : 0), [start, size](void*) {
             renew(start, size);
             madvise(upper(start), size, MADV_DONTDUMP);
-            const std::scoped_lock returning(ranges().mutex);
-            ranges().ends.erase(start);
+            const std::scoped_lock returning(ledger().mutex);
+            ledger().ends.erase(start);
           }};
 }
 

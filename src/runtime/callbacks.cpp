@@ -31,7 +31,7 @@ struct Report {
   std::optional<std::promise<void>> holds_stream;
 };
 
-struct State {
+struct Mailbox {
   std::mutex mutex;
   std::condition_variable changed;
   std::vector<Subscription> subscriptions;
@@ -47,8 +47,8 @@ struct State {
   }
 };
 
-State& state() {
-  static auto* const instance = new State;
+Mailbox& mailbox() {
+  static auto* const instance = new Mailbox;
   return *instance;
 }
 
@@ -57,20 +57,21 @@ uint64_t this_thread() { return static_cast<uint64_t>(pthread_self()); }
 /// Drops the reports of a thread that has ended, which would otherwise hold their streams for ever.
 struct Farewell {
   ~Farewell() {
-    const std::scoped_lock lock(state().mutex);
-    for (Subscription& subscription : state().subscriptions) {
+    const std::scoped_lock lock(mailbox().mutex);
+    for (Subscription& subscription : mailbox().subscriptions) {
       subscription.ended |= subscription.thread == this_thread();
     }
-    state().reports.remove_if([](const Report& report) { return report.thread == this_thread(); });
+    mailbox().reports.remove_if(
+        [](const Report& report) { return report.thread == this_thread(); });
   }
 };
 
 void post(const Stream* stream, Callback callback, std::optional<std::promise<void>> holds_stream) {
-  const std::scoped_lock lock(state().mutex);
-  const auto subscription = state().find(stream);
-  if (subscription == state().subscriptions.end() || subscription->ended) return;
-  state().reports.push_back({subscription->thread, stream, callback, std::move(holds_stream)});
-  state().changed.notify_all();
+  const std::scoped_lock lock(mailbox().mutex);
+  const auto subscription = mailbox().find(stream);
+  if (subscription == mailbox().subscriptions.end() || subscription->ended) return;
+  mailbox().reports.push_back({subscription->thread, stream, callback, std::move(holds_stream)});
+  mailbox().changed.notify_all();
 }
 
 }  // namespace
@@ -83,34 +84,34 @@ void launch_host_function(Stream& stream, Callback callback) {
 }
 
 void subscribe(uint64_t thread, const std::shared_ptr<Stream>& stream) {
-  const std::scoped_lock lock(state().mutex);
+  const std::scoped_lock lock(mailbox().mutex);
   // Streams that were destroyed while subscribed are remembered by nobody else.
-  std::erase_if(state().subscriptions, [](const auto& s) { return s.stream.use_count() == 1; });
-  if (state().find(stream.get()) != state().subscriptions.end()) {
+  std::erase_if(mailbox().subscriptions, [](const auto& s) { return s.stream.use_count() == 1; });
+  if (mailbox().find(stream.get()) != mailbox().subscriptions.end()) {
     fail(Status::stream_subscription, "`stream` already has a thread subscribed");
   }
-  state().subscriptions.push_back({thread, stream});
+  mailbox().subscriptions.push_back({thread, stream});
 }
 
 void unsubscribe(uint64_t thread, const std::shared_ptr<Stream>& stream) {
-  const std::scoped_lock lock(state().mutex);
-  const auto subscription = state().find(stream.get());
-  if (subscription == state().subscriptions.end()) {
+  const std::scoped_lock lock(mailbox().mutex);
+  const auto subscription = mailbox().find(stream.get());
+  if (subscription == mailbox().subscriptions.end()) {
     fail(Status::stream_subscription, "`stream` has no thread subscribed");
   }
   if (subscription->thread != thread) {
     fail(Status::thread_subscription,
          "`threadId` is not the thread that is subscribed to `stream`");
   }
-  state().subscriptions.erase(subscription);
-  state().reports.remove_if([&](const Report& report) { return report.stream == stream.get(); });
-  state().changed.notify_all();
+  mailbox().subscriptions.erase(subscription);
+  mailbox().reports.remove_if([&](const Report& report) { return report.stream == stream.get(); });
+  mailbox().changed.notify_all();
 }
 
 void launch_callback(const std::shared_ptr<Stream>& stream, Callback callback, bool blocks) {
   {
-    const std::scoped_lock lock(state().mutex);
-    if (state().find(stream.get()) == state().subscriptions.end()) {
+    const std::scoped_lock lock(mailbox().mutex);
+    if (mailbox().find(stream.get()) == mailbox().subscriptions.end()) {
       fail(Status::no_callback_thread,
            "`stream` has no thread to run it; call aclrtSubscribeReport first");
     }
@@ -130,23 +131,23 @@ void launch_callback(const std::shared_ptr<Stream>& stream, Callback callback, b
 
 void process_report(Deadline deadline) {
   per_thread<Farewell>();
-  std::unique_lock lock(state().mutex);
-  auto next = state().reports.end();
+  std::unique_lock lock(mailbox().mutex);
+  auto next = mailbox().reports.end();
   const auto ready = [&] {
-    next = std::ranges::find(state().reports, this_thread(), &Report::thread);
-    return next != state().reports.end() || !state().is_subscribed(this_thread());
+    next = std::ranges::find(mailbox().reports, this_thread(), &Report::thread);
+    return next != mailbox().reports.end() || !mailbox().is_subscribed(this_thread());
   };
   if (!deadline) {
-    state().changed.wait(lock, ready);
-  } else if (!state().changed.wait_until(lock, *deadline, ready)) {
+    mailbox().changed.wait(lock, ready);
+  } else if (!mailbox().changed.wait_until(lock, *deadline, ready)) {
     fail(Status::report_timeout, "no callback came before the timeout");
   }
-  if (next == state().reports.end()) {
+  if (next == mailbox().reports.end()) {
     fail(Status::thread_subscription, "this thread is subscribed to no stream");
   }
 
   const Report report = std::move(*next);
-  state().reports.erase(next);
+  mailbox().reports.erase(next);
   lock.unlock();
   std::optional<CallbackScope> scope;
   if (report.holds_stream) scope.emplace();

@@ -34,7 +34,7 @@ struct OwnedStream {
   std::shared_ptr<Context> context;
 };
 
-struct State {
+struct Topology {
   /// Guards the devices and every context's streams. It is never held during a wait.
   std::mutex mutex;
   std::array<Device, max_devices> devices;
@@ -43,8 +43,8 @@ struct State {
 };
 
 /// Never destroyed: the program's static destructors may still call the API.
-State& state() {
-  static auto* const instance = new State;
+Topology& topology() {
+  static auto* const instance = new Topology;
   return *instance;
 }
 
@@ -69,8 +69,8 @@ Context& live_context() {
 std::shared_ptr<Context> add_context(int32_t device, bool is_default) {
   auto context = std::make_shared<Context>(
       Context{device, is_default, nullptr, {std::make_shared<Stream>(device)}});
-  context->handle = state().contexts.add(context);
-  state().devices[device].contexts.push_back(context);
+  context->handle = topology().contexts.add(context);
+  topology().devices[device].contexts.push_back(context);
   return context;
 }
 
@@ -96,7 +96,7 @@ bool release_device(Device& device, std::unique_lock<std::mutex> lock) {
   lock.unlock();
   finish(streams);
   if (streams.empty()) return false;
-  notify(&Observer::device_reset, static_cast<int32_t>(&device - state().devices.data()));
+  notify(&Observer::device_reset, static_cast<int32_t>(&device - topology().devices.data()));
   return true;
 }
 
@@ -113,8 +113,8 @@ void require_device(std::string_view name, int32_t device) {
 
 void set_device(int32_t device) {
   require_device("deviceId", device);
-  const std::scoped_lock lock(state().mutex);
-  Device& selected = state().devices[device];
+  const std::scoped_lock lock(topology().mutex);
+  Device& selected = topology().devices[device];
   if (!selected.default_context) selected.default_context = add_context(device, true);
   Streams& streams = selected.default_context->streams;
   if (streams.empty()) streams.push_back(std::make_shared<Stream>(device));
@@ -123,7 +123,7 @@ void set_device(int32_t device) {
 }
 
 int32_t current_device() {
-  const std::scoped_lock lock(state().mutex);
+  const std::scoped_lock lock(topology().mutex);
   return live_context().device;
 }
 
@@ -135,8 +135,8 @@ std::optional<int32_t> selected_device() {
 void reset_device(int32_t device, bool force) {
   require_device("deviceId", device);
   CallbackScope::refuse_waiting();
-  std::unique_lock lock(state().mutex);
-  Device& reset = state().devices[device];
+  std::unique_lock lock(topology().mutex);
+  Device& reset = topology().devices[device];
   if (!force && --reset.selections > 0) return;
   if (!release_device(reset, std::move(lock)) && force) {
     fail(Status::invalid_runtime_argument, "device {} is not in use", device);
@@ -144,12 +144,13 @@ void reset_device(int32_t device, bool force) {
 }
 
 void reset_all_devices() {
-  for (Device& device : state().devices) release_device(device, std::unique_lock(state().mutex));
+  for (Device& device : topology().devices)
+    release_device(device, std::unique_lock(topology().mutex));
 }
 
 void synchronize_device(Deadline deadline) {
-  std::unique_lock lock(state().mutex);
-  const Streams streams = streams_on(state().devices[live_context().device]);
+  std::unique_lock lock(topology().mutex);
+  const Streams streams = streams_on(topology().devices[live_context().device]);
   lock.unlock();
   // A fault on one stream must not leave the others running.
   for (const std::shared_ptr<Stream>& stream : streams)
@@ -159,7 +160,7 @@ void synchronize_device(Deadline deadline) {
 
 Handle create_context(int32_t device) {
   require_device("deviceId", device);
-  const std::scoped_lock lock(state().mutex);
+  const std::scoped_lock lock(topology().mutex);
   thread_context() = add_context(device, false);
   return thread_context()->handle;
 }
@@ -167,7 +168,7 @@ Handle create_context(int32_t device) {
 void destroy_context(Handle context) {
   CallbackScope::refuse_waiting();
   const std::shared_ptr<Context> destroyed =
-      state().contexts.take("context", context, [](const std::shared_ptr<Context>& found) {
+      topology().contexts.take("context", context, [](const std::shared_ptr<Context>& found) {
         if (found->is_default) {
           fail(Status::invalid_runtime_argument,
                "`context` is the default context of device {}, which aclrtResetDevice releases",
@@ -175,16 +176,16 @@ void destroy_context(Handle context) {
         }
         return false;
       });
-  std::unique_lock lock(state().mutex);
-  std::erase(state().devices[destroyed->device].contexts, destroyed);
+  std::unique_lock lock(topology().mutex);
+  std::erase(topology().devices[destroyed->device].contexts, destroyed);
   const Streams streams = std::exchange(destroyed->streams, {});
   lock.unlock();
   finish(streams);
 }
 
 void set_current_context(Handle context) {
-  std::shared_ptr<Context> found = state().contexts.get("context", context);
-  const std::scoped_lock lock(state().mutex);
+  std::shared_ptr<Context> found = topology().contexts.get("context", context);
+  const std::scoped_lock lock(topology().mutex);
   if (found->streams.empty()) {
     fail(Status::no_context, "`context` was released when device {} was reset", found->device);
   }
@@ -192,15 +193,15 @@ void set_current_context(Handle context) {
 }
 
 Handle current_context() {
-  const std::scoped_lock lock(state().mutex);
+  const std::scoped_lock lock(topology().mutex);
   return live_context().handle;
 }
 
 Handle create_stream() {
-  const std::scoped_lock lock(state().mutex);
+  const std::scoped_lock lock(topology().mutex);
   Streams& streams = live_context().streams;
   streams.push_back(std::make_shared<Stream>(live_context().device));
-  return state().streams.add({streams.back(), thread_context()});
+  return topology().streams.add({streams.back(), thread_context()});
 }
 
 void destroy_stream(Handle stream, bool force) {
@@ -209,8 +210,8 @@ void destroy_stream(Handle stream, bool force) {
          "`stream` is null, and the default stream cannot be destroyed");
   }
   if (!force) CallbackScope::refuse_waiting();
-  std::unique_lock lock(state().mutex);
-  const OwnedStream owned = state().streams.get("stream", stream);
+  std::unique_lock lock(topology().mutex);
+  const OwnedStream owned = topology().streams.get("stream", stream);
   const std::shared_ptr<Context>& current = thread_context();
   if (current && current != owned.context && !current->streams.empty() && !owned.stream->closed()) {
     refuse_misused(
@@ -218,7 +219,7 @@ void destroy_stream(Handle stream, bool force) {
         fmt::format("belongs to another context, on device {}; make that one current first",
                     owned.context->device));
   }
-  state().streams.remove("stream", stream);
+  topology().streams.remove("stream", stream);
   owned.stream->close();
   if (force) owned.stream->cancel_pending();
   // Until a stream has ended its work it stays listed, so that its device can be waited for.
@@ -231,10 +232,10 @@ void destroy_stream(Handle stream, bool force) {
 
 std::shared_ptr<Stream> find_stream(Handle stream) {
   if (stream != nullptr) {
-    return state().streams.with("stream", stream,
-                                [](const OwnedStream& owned) { return owned.stream; });
+    return topology().streams.with("stream", stream,
+                                   [](const OwnedStream& owned) { return owned.stream; });
   }
-  const std::scoped_lock lock(state().mutex);
+  const std::scoped_lock lock(topology().mutex);
   return live_context().streams.front();
 }
 

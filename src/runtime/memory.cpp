@@ -24,7 +24,7 @@ struct Allocation {
   Memory asked;
 };
 
-struct State {
+struct Heap {
   std::mutex mutex;
   std::map<uintptr_t, Allocation> allocations;
   std::array<int64_t, max_devices + 1> used{};
@@ -37,16 +37,16 @@ struct State {
   }
 };
 
-State& state() {
-  static auto* const instance = new State;
+Heap& heap() {
+  static auto* const instance = new Heap;
   return *instance;
 }
 
 /// Needs the mutex.
 auto find_for_release(MemoryKind kind, void* memory) {
   const auto address = reinterpret_cast<uintptr_t>(memory);
-  const auto found = state().containing(address);
-  if (found == state().allocations.end()) {
+  const auto found = heap().containing(address);
+  if (found == heap().allocations.end()) {
     fail(Status::invalid_runtime_argument, "{} was not allocated here, or is already freed",
          memory);
   }
@@ -69,7 +69,7 @@ int64_t capacity_of(int pool) {
 /// Needs the mutex.
 void require_room(int pool, int64_t size, size_t asked) {
   const int64_t total = capacity_of(pool);
-  const int64_t free = total - state().used[pool];
+  const int64_t free = total - heap().used[pool];
   if (size <= free) return;
   fail(Status::out_of_memory, "{} bytes were asked for, and {} has {} of {} free", asked,
        pool == pinned_pool ? "the host" : fmt::format("device {} (sized by FOOTHILL_MEMORY)", pool),
@@ -90,22 +90,22 @@ void* allocate(MemoryKind kind, size_t bytes, int64_t spare) {
   const int64_t size =
       round_up(static_cast<int64_t>(std::min<size_t>(bytes, capacity_of(pool) + 1)), 32) + spare;
 
-  const std::scoped_lock lock(state().mutex);
+  const std::scoped_lock lock(heap().mutex);
   require_room(pool, size, bytes);
   const std::shared_ptr<void> memory = obtain(kind, size);
   const auto address = reinterpret_cast<uintptr_t>(memory.get());
   const Memory asked{pool == pinned_pool ? Memory::Kind::pinned : Memory::Kind::device, address,
                      address + bytes, pool};
-  state().allocations.emplace(address, Allocation{size, pool, memory, asked});
+  heap().allocations.emplace(address, Allocation{size, pool, memory, asked});
   notify(&Observer::memory_made, asked);
-  state().used[pool] += size;
+  heap().used[pool] += size;
   return memory.get();
 }
 
 void release(MemoryKind kind, void* memory) {
   notify(&Observer::release_asked, reinterpret_cast<uintptr_t>(memory));
-  std::unique_lock lock(state().mutex);
-  const auto released = state().allocations.extract(find_for_release(kind, memory));
+  std::unique_lock lock(heap().mutex);
+  const auto released = heap().allocations.extract(find_for_release(kind, memory));
   lock.unlock();
 
   const Allocation& allocation = released.mapped();
@@ -119,9 +119,9 @@ void mark_pool_block(const void* block, size_t bytes) {
   if (!observation.is_strict || bytes == 0) return;
   const auto begin = reinterpret_cast<uintptr_t>(block);
   const Extent extent{begin, begin + std::min(bytes, ~begin), Access::write};
-  const std::scoped_lock lock(state().mutex);
-  const auto found = state().containing(begin);
-  require(found != state().allocations.end()
+  const std::scoped_lock lock(heap().mutex);
+  const auto found = heap().containing(begin);
+  require(found != heap().allocations.end()
               ? found->second.pool != pinned_pool && extent.end <= found->second.asked.end
               : is_reserved(begin) && !first_unmapped(extent),
           "the {} bytes at {} are not all device memory, so they are not marked", bytes, block);
@@ -135,40 +135,40 @@ void unmark_pool_block(const void* block) {
 }
 
 void charge(int32_t device, int64_t bytes) {
-  const std::scoped_lock lock(state().mutex);
+  const std::scoped_lock lock(heap().mutex);
   require_room(device, bytes, bytes);
-  state().used[device] += bytes;
+  heap().used[device] += bytes;
 }
 
 void refund(int32_t device, int64_t bytes) {
-  const std::scoped_lock lock(state().mutex);
-  state().used[device] -= bytes;
+  const std::scoped_lock lock(heap().mutex);
+  heap().used[device] -= bytes;
 }
 
 void lease_allocations(const Plan& plan, Leases& leases) {
-  const std::scoped_lock lock(state().mutex);
+  const std::scoped_lock lock(heap().mutex);
   plan.for_each_argument_view([&](const View& view, Access access) {
-    const auto found = state().containing(plan.extent(view, access).begin);
-    if (found != state().allocations.end()) leases.insert(found->second.lease);
+    const auto found = heap().containing(plan.extent(view, access).begin);
+    if (found != heap().allocations.end()) leases.insert(found->second.lease);
   });
 }
 
 MemoryUse device_memory_use() {
   const int device = current_device();
   const int64_t total = settings().device_memory;
-  const std::scoped_lock lock(state().mutex);
-  return {std::max<int64_t>(total - state().used[device], 0), total};
+  const std::scoped_lock lock(heap().mutex);
+  return {std::max<int64_t>(total - heap().used[device], 0), total};
 }
 
 bool is_allocated(const void* address) {
-  const std::scoped_lock lock(state().mutex);
+  const std::scoped_lock lock(heap().mutex);
   const auto place = reinterpret_cast<uintptr_t>(address);
-  return state().containing(place) != state().allocations.end() || is_reserved(place);
+  return heap().containing(place) != heap().allocations.end() || is_reserved(place);
 }
 
 void require_addressable(const Plan& plan, Status if_null, Status if_invalid) {
   notify(&Observer::admit, plan);
-  const std::scoped_lock lock(state().mutex);
+  const std::scoped_lock lock(heap().mutex);
   plan.for_each_argument_view([&](const View& view, Access access) {
     const Buffer& buffer = plan.buffer(view.buffer);
     const auto base = reinterpret_cast<uintptr_t>(buffer.address);
@@ -179,8 +179,8 @@ void require_addressable(const Plan& plan, Status if_null, Status if_invalid) {
            alignment);
     }
 
-    const auto found = state().containing(base);
-    if (found == state().allocations.end()) {
+    const auto found = heap().containing(base);
+    if (found == heap().allocations.end()) {
       const std::optional<int64_t> gap = first_unmapped(plan.extent(view, access));
       if (!gap) return;
       fail(if_invalid, "`{}` reaches {} bytes into a reservation, where no memory is mapped",

@@ -67,7 +67,7 @@ const Range* containing(const Ranges& ranges, uintptr_t address) {
   return address < range.end ? &range : nullptr;
 }
 
-struct State {
+struct Mapper {
   /// It may be taken inside the mutex of the allocations, so no range is dropped under it.
   std::mutex mutex;
   Ranges reservations;
@@ -79,13 +79,13 @@ struct State {
   Registry<std::shared_ptr<const Physical>> physical{HandleKind::physical_memory};
 };
 
-State& state() {
-  static auto* const instance = new State;
+Mapper& mapper() {
+  static auto* const instance = new Mapper;
   return *instance;
 }
 
 Range take(Ranges& ranges, void* start, std::string_view kind) {
-  const std::scoped_lock lock(state().mutex);
+  const std::scoped_lock lock(mapper().mutex);
   auto node = ranges.extract(number_of(start));
   if (!node) fail(Status::invalid_runtime_argument, "no {} starts at {}", kind, start);
   return std::move(node.mapped());
@@ -96,18 +96,19 @@ void retire(const Range& mapping) {
   notify(&Observer::memory_ended,
          Memory{Memory::Kind::mapped, extent.begin, extent.end, mapping.physical->device});
   {
-    const std::scoped_lock lock(state().mutex);
-    std::erase_if(state().leaving, [](const auto& entry) { return entry.second.expired(); });
-    state().leaving.emplace_back(extent, mapping.held);
+    const std::scoped_lock lock(mapper().mutex);
+    std::erase_if(mapper().leaving, [](const auto& entry) { return entry.second.expired(); });
+    mapper().leaving.emplace_back(extent, mapping.held);
   }
   Stream::await_users_of({&extent, 1}, mapping.held);
 }
 
 /// Needs the mutex.
 bool is_taken(const Extent& extent) {
-  const auto after = state().mappings.lower_bound(extent.end);
-  if (after != state().mappings.begin() && std::prev(after)->second.end > extent.begin) return true;
-  return std::ranges::any_of(state().leaving, [&](const auto& entry) {
+  const auto after = mapper().mappings.lower_bound(extent.end);
+  if (after != mapper().mappings.begin() && std::prev(after)->second.end > extent.begin)
+    return true;
+  return std::ranges::any_of(mapper().leaving, [&](const auto& entry) {
     return !entry.second.expired() && entry.first.overlaps(extent);
   });
 }
@@ -115,7 +116,7 @@ bool is_taken(const Extent& extent) {
 /// Needs the mutex.
 void announce_mapping(const Extent& extent, const Physical& physical) {
   std::vector<uintptr_t> others;
-  for (const auto& [begin, mapping] : state().mappings) {
+  for (const auto& [begin, mapping] : mapper().mappings) {
     if (mapping.physical == &physical) others.push_back(begin);
   }
   notify(&Observer::memory_made,
@@ -142,17 +143,17 @@ void* reserve_addresses(size_t bytes, void* wanted) {
           "`expectPtr` is {}; expected null or a multiple of {}", wanted, mapping_granularity);
   const std::shared_ptr<void> held = obtain_addresses(size, wanted);
   void* start = static_cast<std::byte*>(held.get()) + -number_of(held.get()) % mapping_granularity;
-  const std::scoped_lock lock(state().mutex);
-  state().reservations[number_of(start)] = {number_of(start), number_of(start) + size, held};
+  const std::scoped_lock lock(mapper().mutex);
+  mapper().reservations[number_of(start)] = {number_of(start), number_of(start) + size, held};
   return start;
 }
 
 void release_addresses(void* start) {
-  const Range reservation = take(state().reservations, start, "reservation");
+  const Range reservation = take(mapper().reservations, start, "reservation");
   std::vector<Range> inside;
   {
-    const std::scoped_lock lock(state().mutex);
-    Ranges& mappings = state().mappings;
+    const std::scoped_lock lock(mapper().mutex);
+    Ranges& mappings = mapper().mappings;
     const auto first = mappings.lower_bound(reservation.begin);
     const auto last = mappings.lower_bound(reservation.end);
     for (auto mapping = first; mapping != last; ++mapping) inside.push_back(mapping->second);
@@ -171,29 +172,29 @@ Handle allocate_physical(int32_t device, size_t bytes) {
     delete owned;
   });
 
-  const std::scoped_lock lock(state().mutex);
-  if (state().file < 0) state().file = memfd_create("foothill-device-memory", MFD_CLOEXEC);
-  require_granted(state().file >= 0 && ftruncate(state().file, state().file_size + size) == 0,
+  const std::scoped_lock lock(mapper().mutex);
+  if (mapper().file < 0) mapper().file = memfd_create("foothill-device-memory", MFD_CLOEXEC);
+  require_granted(mapper().file >= 0 && ftruncate(mapper().file, mapper().file_size + size) == 0,
                   bytes);
-  memory->file = state().file;
-  memory->offset = state().file_size;
-  state().file_size += size;
-  return state().physical.add(memory);
+  memory->file = mapper().file;
+  memory->offset = mapper().file_size;
+  mapper().file_size += size;
+  return mapper().physical.add(memory);
 }
 
-void free_physical(Handle memory) { state().physical.remove("handle", memory); }
+void free_physical(Handle memory) { mapper().physical.remove("handle", memory); }
 
 void map_physical(void* start, size_t bytes, Handle memory) {
-  std::shared_ptr<const Physical> physical = state().physical.get("handle", memory);
+  std::shared_ptr<const Physical> physical = mapper().physical.get("handle", memory);
   const int64_t size = physical->bytes;
   require(rounded_size(bytes) == size, "`size` is {}; expected {}, the size of `handle`", bytes,
           size);
   require(number_of(start) % mapping_granularity == 0, "`virPtr` is {}; expected a multiple of {}",
           start, mapping_granularity);
 
-  const std::scoped_lock lock(state().mutex);
+  const std::scoped_lock lock(mapper().mutex);
   const Extent extent{number_of(start), number_of(start) + size, Access::write};
-  const Range* reservation = containing(state().reservations, extent.begin);
+  const Range* reservation = containing(mapper().reservations, extent.begin);
   if (reservation == nullptr || extent.end > reservation->end) {
     fail(Status::invalid_runtime_argument, "the {} bytes at {} are not within one reservation",
          size, start);
@@ -214,25 +215,26 @@ void map_physical(void* start, size_t bytes, Handle memory) {
     addresses.reset();
   };
   if (is_observed()) announce_mapping(extent, *physical);
-  state().mappings[extent.begin] = {extent.begin, extent.end, {contents, withdraw}, physical.get()};
+  mapper().mappings[extent.begin] = {
+      extent.begin, extent.end, {contents, withdraw}, physical.get()};
 }
 
 void unmap(void* start) {
   notify(&Observer::release_asked, number_of(start));
-  retire(take(state().mappings, start, "mapping"));
+  retire(take(mapper().mappings, start, "mapping"));
 }
 
 bool is_reserved(uintptr_t address) {
-  const std::scoped_lock lock(state().mutex);
-  return containing(state().reservations, address) != nullptr;
+  const std::scoped_lock lock(mapper().mutex);
+  return containing(mapper().reservations, address) != nullptr;
 }
 
 std::optional<int64_t> first_unmapped(const Extent& extent) {
-  const std::scoped_lock lock(state().mutex);
-  const Range* reservation = containing(state().reservations, extent.begin);
+  const std::scoped_lock lock(mapper().mutex);
+  const Range* reservation = containing(mapper().reservations, extent.begin);
   if (reservation == nullptr) return std::nullopt;
   for (uintptr_t next = extent.begin; next < extent.end;) {
-    const Range* mapping = containing(state().mappings, next);
+    const Range* mapping = containing(mapper().mappings, next);
     if (mapping == nullptr) return next - reservation->begin;
     next = mapping->end;
   }

@@ -11,7 +11,7 @@
 namespace foothill::cpu {
 namespace {
 
-constexpr int64_t strip = 4096;
+constexpr int64_t checked_at_once = 4096;
 
 /// A position in row-major order, and the value there.
 using Offender = std::pair<int64_t, int64_t>;
@@ -50,18 +50,21 @@ void run(const Check& step, const Plan& plan) {
   std::mutex mutex;
   std::optional<Offender> earliest;
 
-  parallel_for(ceil_divide(total, strip), strip * values.width(), [&](int64_t first, int64_t last) {
-    SequenceReader reader(values, strip);
-    for (int64_t start = first * strip; start < std::min(last * strip, total); start += strip) {
-      const int64_t count = std::min(strip, total - start);
-      if (std::optional<Offender> found = first_outside(reader.read(start, count), count, step)) {
-        found->first += start;
-        const std::scoped_lock lock(mutex);
-        earliest = std::min(*found, earliest.value_or(*found));
-        return;
-      }
-    }
-  });
+  parallel_for(ceil_divide(total, checked_at_once), checked_at_once * values.width(),
+               [&](int64_t first, int64_t last) {
+                 SequenceReader reader(values, checked_at_once);
+                 for (int64_t start = first * checked_at_once;
+                      start < std::min(last * checked_at_once, total); start += checked_at_once) {
+                   const int64_t count = std::min(checked_at_once, total - start);
+                   if (std::optional<Offender> found =
+                           first_outside(reader.read(start, count), count, step)) {
+                     found->first += start;
+                     const std::scoped_lock lock(mutex);
+                     earliest = std::min(*found, earliest.value_or(*found));
+                     return;
+                   }
+                 }
+               });
   if (earliest) report(step, *earliest);
 }
 

@@ -12,29 +12,32 @@
 namespace foothill::cpu {
 namespace {
 
-constexpr int64_t strip = 2048;
+constexpr int64_t compacted_at_once = 2048;
 
 /// A bit for each element of a mask, and the number of those set before each strip.
 class Marks {
  public:
   explicit Marks(const Array& mask)
       : total_(mask.count()), bits_(word_count(total_)), before_(strips() + 1) {
-    alignas(cache_line) static constexpr std::array<std::byte, strip * sizeof(double)> zeros{};
+    alignas(cache_line) static constexpr std::array<std::byte, compacted_at_once * sizeof(double)>
+        zeros{};
     const simd::DifferenceFinder mark = simd::difference_finder(mask.type);
-    parallel_for(strips(), strip * mask.width(), [&](int64_t first, int64_t last) {
-      SequenceReader reader(mask, strip);
+    parallel_for(strips(), compacted_at_once * mask.width(), [&](int64_t first, int64_t last) {
+      SequenceReader reader(mask, compacted_at_once);
       for (int64_t k = first; k < last; ++k) {
-        mark(&bits_[k * strip / word_bits], reader.read(k * strip, length(k)), zeros.data(),
-             length(k));
+        mark(&bits_[k * compacted_at_once / word_bits],
+             reader.read(k * compacted_at_once, length(k)), zeros.data(), length(k));
         before_[k + 1] = simd::count_marks(bits(k), length(k));
       }
     });
     std::partial_sum(before_.begin(), before_.end(), before_.begin());
   }
 
-  int64_t strips() const { return ceil_divide(total_, strip); }
-  int64_t length(int64_t k) const { return std::min(strip, total_ - k * strip); }
-  const uint64_t* bits(int64_t k) const { return &bits_[k * strip / word_bits]; }
+  int64_t strips() const { return ceil_divide(total_, compacted_at_once); }
+  int64_t length(int64_t k) const {
+    return std::min(compacted_at_once, total_ - k * compacted_at_once);
+  }
+  const uint64_t* bits(int64_t k) const { return &bits_[k * compacted_at_once / word_bits]; }
   int64_t before(int64_t k) const { return before_[k]; }
 
  private:
@@ -75,19 +78,20 @@ void run(const Compact& step, const Plan& plan) {
   const int64_t room = step.output.shape[0];
   const Stores stores =
       stores_for(input.bytes() + std::min(found, room) * per_entry * output.width());
-  parallel_for(marks.strips(), strip * per_entry * output.width(),
+  parallel_for(marks.strips(), compacted_at_once * per_entry * output.width(),
                [&](int64_t first, int64_t last) {
-                 SequenceReader reader(input, strip);
-                 SequenceWriter writer(output, strip * per_entry, stores);
+                 SequenceReader reader(input, compacted_at_once);
+                 SequenceWriter writer(output, compacted_at_once * per_entry, stores);
                  for (int64_t k = first; k < last; ++k) {
                    const int64_t kept = std::min(marks.before(k + 1), room) - marks.before(k);
                    if (kept <= 0) continue;
                    if (step.input) {
-                     simd::compress(writer.stage(), reader.read(k * strip, marks.length(k)),
+                     simd::compress(writer.stage(),
+                                    reader.read(k * compacted_at_once, marks.length(k)),
                                     marks.bits(k), marks.length(k), input.width());
                    } else {
                      write_coordinates(reinterpret_cast<int64_t*>(writer.stage()), input.shape,
-                                       k * strip, marks.bits(k), marks.length(k));
+                                       k * compacted_at_once, marks.bits(k), marks.length(k));
                    }
                    writer.write(marks.before(k) * per_entry, kept * per_entry);
                  }
