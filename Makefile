@@ -4,6 +4,7 @@ PREFIX ?= $(HOME)/.local/foothill
 PYTHON := build/python/bin/python
 PYTEST := OMP_NUM_THREADS=1 $(PYTHON) -m pytest -q -n auto --maxprocesses 4
 ON_FOOTHILL := PYTHONPATH=tools build/release/bin/foothill run --
+CLIENT_BENCHMARKS ?= language_model checker_cost
 export PYTHONDONTWRITEBYTECODE := 1
 
 # The part of the conformance suite that is also run under the sanitizers.
@@ -43,7 +44,9 @@ test-clients: build build/clients/ready
 	$(ON_FOOTHILL) build/clients/bin/python -m pytest -q -rP tests/clients
 
 bench-clients: build build/clients/ready
-	FOOTHILL_THREADS=2 $(ON_FOOTHILL) build/clients/bin/python -m bench.language_model $(ARGS)
+	for module in $(CLIENT_BENCHMARKS); do \
+	  FOOTHILL_THREADS=2 $(ON_FOOTHILL) build/clients/bin/python -m bench.$$module || exit; \
+	done
 
 bench: build build/python/ready
 	cmake --build --preset release --target foothill_bench

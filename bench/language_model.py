@@ -48,11 +48,19 @@ def one_pass(model: Any, tokens: list[int]) -> tuple[float, float]:
     )
 
 
-def compare(path: Path, rounds: int) -> list[str]:
+def load(path: Path, on_device: bool) -> Any:
     options = {"n_threads": THREADS, "n_threads_batch": THREADS, "flash_attn": True}
-    models = [llama_models.load(path, on_device, **options) for on_device in (True, False)]
+    return llama_models.load(path, on_device, **options)
+
+
+def sample_tokens(model: Any) -> list[int]:
     text = (Path(__file__).parents[1] / "LICENSE").read_text()
-    tokens = models[0].tokenize(" ".join(text.split()).encode())[: PROMPT_TOKENS + DECODED_TOKENS]
+    return list(model.tokenize(" ".join(text.split()).encode())[: PROMPT_TOKENS + DECODED_TOKENS])
+
+
+def compare(path: Path, rounds: int) -> list[str]:
+    models = [load(path, on_device) for on_device in (True, False)]
+    tokens = sample_tokens(models[0])
 
     def one_round() -> list[tuple[float, float]]:
         rates = {k: one_pass(models[k], tokens) for k in random.sample(range(2), 2)}
