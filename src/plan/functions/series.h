@@ -7,6 +7,7 @@
 #include <bit>
 #include <cmath>
 #include <numbers>
+#include <utility>
 
 #include "plan/functions/kinds.h"
 
@@ -32,13 +33,20 @@ struct Format {
   static T with_exponent(Bits biased) { return std::bit_cast<T>(biased << fraction_bits); }
 };
 
-/// The coefficients start with the constant one.
-template <size_t First = 0, Float T, size_t Count>
+/// The coefficients start with the constant one. Estrin's scheme keeps the chain of dependent
+/// operations short, and that is what limits these functions.
+template <Float T, size_t Count>
 inline T polynomial(T x, const std::array<T, Count>& coefficients) {
-  if constexpr (First + 1 == Count) {
-    return coefficients[First];
+  if constexpr (Count == 1) {
+    return coefficients[0];
   } else {
-    return coefficients[First] + x * polynomial<First + 1>(x, coefficients);
+    return [&]<size_t... K>(std::index_sequence<K...>) {
+      const auto pair = [&](size_t k) {
+        return k + 1 < Count ? coefficients[k] + x * coefficients[k + 1] : coefficients[k];
+      };
+      return polynomial(x * x, std::array{pair(2 * K)...});
+    }
+    (std::make_index_sequence<(Count + 1) / 2>());
   }
 }
 
@@ -64,9 +72,10 @@ template <Float T>
 struct Exponential {
   using F = Format<T>;
 
-  Exponential(T x, T lowest, T highest) {
-    x = x < lowest ? lowest : x;
-    x = x > highest ? highest : x;
+  Exponential(T x, T lowest, T highest) : Exponential(limited(x, lowest, highest)) {}
+
+  /// Far outside the range of normal results, this gives nonsense.
+  explicit Exponential(T x) {
     // The last place of this is 1, so adding it rounds, and leaves the integer in the low bits.
     constexpr T rounder = 3 * (typename F::Bits{1} << (F::fraction_bits - 1)) + F::bias;
     const T shifted = x * std::numbers::log2e_v<T> + rounder;
@@ -74,6 +83,11 @@ struct Exponential {
     const T small = x - whole * F::ln2_high - whole * F::ln2_low;
     biased = std::bit_cast<typename F::Bits>(shifted);
     rest = small + small * small * polynomial(small, exp_terms<T>);
+  }
+
+  static T limited(T x, T lowest, T highest) {
+    x = x < lowest ? lowest : x;
+    return x > highest ? highest : x;
   }
 
   /// Its low bits are n as a float's exponent field holds it.
@@ -148,22 +162,32 @@ inline T tanh(T x) {
   return std::copysign(less_one / (less_one + 2), x);
 }
 
-/// The logarithm of erfc(t), for t >= 0, as accurately as erf needs it. The coefficients are a
-/// minimax fit up to the point where erf rounds to 1.
+/// Here erf rounds to 1.
+constexpr float erf_end = 3.93F;
+
+/// The logarithm of erfc(t), for t from 0 to `erf_end`, as accurately as erf needs it. The
+/// coefficients are a minimax fit.
 inline float log_erfc(float t) {
   constexpr std::array fit{1.12837923F,      0.636617362F,    0.102802105F,
                            -0.0192586519F,   5.43610695e-05F, 0.00144053437F,
                            -0.000506203098F, 8.22922011e-05F, -5.40450537e-06F};
-  return t > 3.93F ? -infinity<float> : -t * polynomial(t, fit);
+  return -t * polynomial(t, fit);
 }
 
-inline float erf(float x) { return std::copysign(expm1(log_erfc(std::abs(x))), x); }
+inline float erf(float x) {
+  const Exponential<float> e(log_erfc(std::abs(x)));
+  const float scale = Format<float>::with_exponent(e.biased);
+  return std::copysign(std::abs(x) > erf_end ? 1 : scale * e.rest + (scale - 1), x);
+}
 
 inline double erf(double x) { return std::erf(x); }
 
 /// The standard normal distribution's share below x.
 inline float normal_share(float x) {
-  const float tail = 0.5F * normal_exp(log_erfc(std::abs(x) * (std::numbers::sqrt2_v<float> / 2)));
+  const float t = std::abs(x) * (std::numbers::sqrt2_v<float> / 2);
+  const Exponential<float> e(log_erfc(t));
+  const float half_scale = Format<float>::with_exponent(e.biased - 1);
+  const float tail = t > erf_end ? 0 : half_scale * e.rest + half_scale;
   return x < 0 ? tail : 1 - tail;
 }
 
