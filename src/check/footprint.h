@@ -14,7 +14,7 @@ struct Footprint {
     int64_t count;
     int64_t stride;
 
-    auto operator<=>(const Axis&) const = default;
+    auto operator<=>(const Axis&) const = default;  // NOLINT(modernize-use-nullptr)
   };
 
   /// The view is not empty.

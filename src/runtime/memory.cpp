@@ -181,10 +181,10 @@ void require_addressable(const Plan& plan, Status if_null, Status if_invalid) {
 
     const auto found = heap().containing(base);
     if (found == heap().allocations.end()) {
-      const std::optional<int64_t> gap = first_unmapped(plan.extent(view, access));
-      if (!gap) return;
+      const std::optional<int64_t> hole = first_unmapped(plan.extent(view, access));
+      if (!hole) return;
       fail(if_invalid, "`{}` reaches {} bytes into a reservation, where no memory is mapped",
-           buffer.name, *gap);
+           buffer.name, *hole);
     }
     const uintptr_t needed = plan.extent(view, access).end - found->first;
     if (needed > static_cast<uintptr_t>(found->second.bytes)) {

@@ -6,8 +6,6 @@
 namespace foothill::cpu {
 namespace {
 
-enum Operand : int { output, values, sorted };
-
 struct Sequence {
   int64_t length;
   int64_t stride;
@@ -45,6 +43,7 @@ constexpr auto counters = tabulate_types([]<typename T>() -> Counter {
 }  // namespace
 
 void run(const Search& step, const Plan& plan) {
+  enum Operand : int { output, values, sorted };
   std::array arrays{Array::of(step.output, plan), Array::of(step.values, plan),
                     Array::of(step.sorted, plan)};
   const Sequence sequence{step.sorted.shape.back(), arrays[sorted].drop_last_axis(), step.or_equal};

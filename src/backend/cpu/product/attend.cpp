@@ -22,7 +22,6 @@ Array AttendTask::part_of(const View& view, int64_t start, int64_t count) const 
 }
 
 void run(const Attend& step, const Plan& plan) {
-  using enum AttendTask::Axis;
   const simd::GemmKernel gemm = simd::gemm_kernel(ElementType::float32);
   const Shape& shape = step.query.shape;
   const auto is_coded = [&](const View& view) {

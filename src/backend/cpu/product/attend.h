@@ -8,10 +8,10 @@
 
 namespace foothill::cpu {
 
+enum AttendAxis : int { batch_axis, key_head_axis, head_axis, query_axis, last_axis };
+
 /// Some queries, from heads that share their keys.
 struct AttendTask {
-  enum Axis : int { batch_axis, key_head_axis, head_axis, query_axis, last_axis };
-
   const Attend& step;
   const Plan& plan;
   /// Where it starts on each of the first four axes.

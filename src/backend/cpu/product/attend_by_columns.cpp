@@ -53,6 +53,10 @@ class Attention {
 
     kernels_.finish(state_, columns_);
     copy(task_.part_of(step_.output, 0, value_features_), tile_of(state_.sums, value_features_));
+    if (step_.peak) {
+      copy(task_.part_of(*step_.peak, 0, 1), tile_of(state_.peaks, 1));
+      copy(task_.part_of(*step_.total, 0, 1), tile_of(state_.totals, 1));
+    }
     if (!step_.log_total) return;
     for (int64_t k = 0; k < columns_; ++k) {
       const float total = state_.totals[k];
@@ -82,7 +86,7 @@ class Attention {
 
   /// Returns null if nothing is added to these keys' scores.
   const float* bias_for(int64_t first, int64_t count) const {
-    const int64_t offset = first - task_.first[AttendTask::query_axis];
+    const int64_t offset = first - task_.first[query_axis];
     const auto [before, after] = step_.band;
     const bool leaves_band = offset + count - 1 > after || offset - (task_.queries - 1) < -before;
     if (!step_.bias && !step_.mask && !leaves_band) return nullptr;

@@ -37,6 +37,8 @@ class LoneQuery {
     for (int64_t key = task_.first_key(); key < end; key += span)
       absorb(key, std::min(span, end - key));
 
+    store(task_.step.peak, peaks_.data());
+    store(task_.step.total, totals_.data());
     const simd::Lines sums = sums_.lines();
     for (int64_t head = 0; head < task_.heads; ++head) {
       const float total = totals_[head];
@@ -45,17 +47,20 @@ class LoneQuery {
       totals_[head] = total == 0 ? -hidden : peaks_[head] + std::log(total);
     }
     copy(heads_of(task_.step.output, 0), Matrix::of(sums), {task_.heads, value_features_});
-    if (const std::optional<View>& logs = task_.step.log_total)
-      copy(heads_of(*logs, 0), Matrix::of({totals_.data(), 1, task_.heads}), {task_.heads, 1});
+    store(task_.step.log_total, totals_.data());
   }
 
  private:
   static constexpr int64_t span = 128;
   static constexpr float hidden = -std::numeric_limits<float>::infinity();
 
+  void store(const std::optional<View>& out, float* by_head) const {
+    if (out) copy(heads_of(*out, 0), Matrix::of({by_head, 1, task_.heads}), {task_.heads, 1});
+  }
+
   Matrix heads_of(const View& view, int64_t start) const {
     const Array part = task_.part_of(view, start, 1);
-    return {{part.data, part.strides[AttendTask::head_axis], part.strides.back()}, part.type};
+    return {{part.data, part.strides[head_axis], part.strides.back()}, part.type};
   }
 
   /// It hides the keys past `count`.
