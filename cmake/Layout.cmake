@@ -6,7 +6,7 @@ set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
 
 file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/include" "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}")
-foreach(folder acl aclnn foothill)
+foreach(folder acl aclnn foothill hccl)
   file(CREATE_LINK "${PROJECT_SOURCE_DIR}/include/${folder}"
        "${PROJECT_BINARY_DIR}/include/${folder}" SYMBOLIC)
 endforeach()
@@ -16,3 +16,9 @@ install(DIRECTORY "${PROJECT_SOURCE_DIR}/include/" "${PROJECT_BINARY_DIR}/includ
         DESTINATION include)
 install(FILES "${CMAKE_CURRENT_LIST_DIR}/set_env.sh" DESTINATION .)
 install(FILES "${PROJECT_SOURCE_DIR}/LICENSE" DESTINATION share/doc/foothill)
+
+# torch_npu refuses an installation that lacks these folders.
+foreach(package compiler opp runtime)
+  file(CONFIGURE OUTPUT "${PROJECT_BINARY_DIR}/${package}/version.info" CONTENT "Version=9.1.0\n")
+  install(DIRECTORY "${PROJECT_BINARY_DIR}/${package}" DESTINATION .)
+endforeach()

@@ -2,7 +2,7 @@ find_package(GTest CONFIG REQUIRED)
 
 add_library(foothill_test_support STATIC support/api.cpp support/kernels.cpp)
 target_include_directories(foothill_test_support PUBLIC .)
-target_link_libraries(foothill_test_support PUBLIC ascendcl opapi foothill_core GTest::gmock_main)
+target_link_libraries(foothill_test_support PUBLIC ascendcl opapi acl_op_compiler hccl foothill_core GTest::gmock_main)
 # The sanitizers are for the library; in test code, optimising only costs build time.
 target_compile_options(foothill_test_support PUBLIC -O0)
 target_precompile_headers(foothill_test_support PRIVATE <gmock/gmock.h> <fmt/core.h> <future> <random>)

@@ -26,6 +26,7 @@ MAY_INCLUDE = {
         "aclnn",
         "aclnnop",
         "foothill",
+        "hccl",
     ],
 }
 

@@ -51,6 +51,12 @@ BY_VALUE: dict[str, Callable[[Any], Any]] = {
     "char*": lambda text: c_char_p(text.encode()),
 }
 
+ARRAYS: dict[str, Any] = {
+    "aclIntArray*": c_int64,
+    "aclBoolArray*": c_bool,
+    "aclScalarList*": c_void_p,
+}
+
 # The types in which torch_npu passes Python's numbers.
 SCALAR_TYPES = {bool: torch.bool, int: torch.int64, float: torch.float64, complex: torch.complex128}
 
@@ -82,7 +88,7 @@ class Acl:
         self.runtime = ctypes.CDLL(str(HOME / "lib64" / "libascendcl.so"))
         self.operators = ctypes.CDLL(str(HOME / "lib64" / "libopapi.so"))
         self.runtime.aclGetRecentErrMsg.restype = c_char_p
-        for kind in ("Tensor", "TensorList", "Scalar", "IntArray"):
+        for kind in ("Tensor", "TensorList", "Scalar", "ScalarList", "IntArray", "BoolArray"):
             getattr(self.operators, f"aclCreate{kind}").restype = c_void_p
         self.delete_array = self.operators._ZdaPv
 
@@ -173,10 +179,11 @@ class Call:
             return self.acl.create_list(value)
         if kind == "aclScalar*":
             return self.acl.create_scalar(value)
-        if kind == "aclIntArray*":
-            return c_void_p(
-                self.acl.operators.aclCreateIntArray(int64_array(value), c_uint64(len(value)))
-            )
+        if kind == "aclScalarList*":
+            value = [self.acl.create_scalar(number) for number in value]
+        if kind in ARRAYS:
+            create = getattr(self.acl.operators, f"aclCreate{kind[3:-1]}")
+            return c_void_p(create((ARRAYS[kind] * len(value))(*value), c_uint64(len(value))))
         return BY_VALUE[kind](value)
 
     def run(self) -> None:

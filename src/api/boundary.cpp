@@ -14,7 +14,8 @@ namespace {
 bool is_routine(Status status, std::string_view function) {
   return status == Status::repeated_init || status == Status::report_timeout ||
          status == Status::stream_timeout || status == Status::thread_subscription ||
-         function == "aclrtGetDevice" || function == "aclrtGetCurrentContext";
+         function == "aclrtGetDevice" || function == "aclrtGetCurrentContext" ||
+         (status == Status::unreadable_file && function.starts_with("aclsysGet"));
 }
 
 Status as_acl(Status status) {
@@ -67,6 +68,11 @@ int32_t guard(FunctionRef<void()> body, const Origin& call, Status (*translate)(
 int32_t acl_call(FunctionRef<void()> body, Origin call) { return guard(body, call, as_acl); }
 
 int32_t aclnn_call(FunctionRef<void()> body, Origin call) { return guard(body, call, as_aclnn); }
+
+int32_t refuse_unsupported(std::string_view feature, Origin call) {
+  return acl_call([&] { fail(Status::not_implemented, "Foothill does not support {}", feature); },
+                  call);
+}
 
 const char* recent_messages() noexcept {
   try {

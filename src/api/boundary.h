@@ -25,6 +25,9 @@ Handle* create(FunctionRef<const void*()> body, Origin call = Origin::here()) {
   return static_cast<Handle*>(const_cast<void*>(created));
 }
 
+/// The whole of a function that exists only so that clients load. Some clients go on after 207000.
+int32_t refuse_unsupported(std::string_view feature, Origin call = Origin::here());
+
 /// The messages that are pending, or null. It works even when a setting fails every other call.
 const char* recent_messages() noexcept;
 

@@ -29,6 +29,7 @@ enum class Status : int32_t {
   invalid_handle = 107017,
   null_operand = 161001,
   invalid_operand = 161002,
+  not_implemented = 200006,
   unsupported_feature = 207000,
   out_of_memory = 207001,
   launch_failed = 361001,

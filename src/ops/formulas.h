@@ -34,6 +34,12 @@ void map(Plan& plan, ElementType type, Operands operands, const View& out) {
   plan.add(Map{formula(function_id<Function>, type, operands, out.shape), out});
 }
 
+/// `totals` becomes the function of itself and `other`.
+template <typename Function>
+void update(Plan& plan, const View& totals, const Operand& other) {
+  plan.add(Map{formula(function_id<Function>, totals.type, {totals, other}, totals.shape), totals});
+}
+
 template <typename Function>
 View mapped(Plan& plan, ElementType type, Operands operands) {
   return mapped(plan, function_id<Function>, type, operands);

@@ -26,4 +26,15 @@ void add_norm(Plan& plan, const View& input, ElementType type, double order, con
          out, {{function_id<function::Power>, Scalar::of(1 / order)}});
 }
 
+View shrinking_factors(Plan& plan, const View& input, AxisSet axes, double order, double limit) {
+  const View norms = plan.temporary(working_type(input.type), kept_shape(input.shape, axes));
+  add_norm(plan, input, norms.type, order, norms);
+  const View too_long =
+      mapped<function::Less>(plan, ElementType::float64, {Scalar::of(limit), norms});
+  update<function::Add>(plan, norms, Scalar::of(1e-7));
+  map<function::Divide>(plan, norms.type, {Scalar::of(limit), norms}, norms);
+  select(plan, too_long, norms, Scalar::of(1), norms);
+  return norms;
+}
+
 }  // namespace foothill::ops

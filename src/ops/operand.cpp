@@ -11,6 +11,12 @@ Operand Operand::setting(const Scalar& scalar) {
   return operand;
 }
 
+Operand Operand::number(const Tensor& element) {
+  Operand operand(element);
+  operand.is_number_ = true;
+  return operand;
+}
+
 std::string Operand::name() const {
   return name_.empty() ? "an operand" : fmt::format("`{}`", name_);
 }
@@ -18,7 +24,7 @@ std::string Operand::name() const {
 ElementType common_type(Operands operands) {
   std::optional<ElementType> common;
   for (const Operand& operand : operands) {
-    if (operand.view() == nullptr) continue;
+    if (operand.is_number()) continue;
     const ElementType before = common.value_or(operand.type());
     common = promote(before, operand.type());
     if (!common) {
@@ -27,7 +33,7 @@ ElementType common_type(Operands operands) {
     }
   }
   for (const Operand& operand : operands) {
-    if (operand.view() == nullptr && !operand.is_setting())
+    if (operand.is_number() && !operand.is_setting())
       common = promote_with_scalar(*common, operand.type());
   }
   return *common;

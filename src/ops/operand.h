@@ -21,11 +21,15 @@ class Operand {
   static Operand setting(const Scalar& scalar);
   static Operand setting(double number) { return setting(Scalar::of(number)); }
 
+  /// A tensor of rank 0 that promotes as a scalar does.
+  static Operand number(const Tensor& element);
+
   /// Null for a scalar.
   const View* view() const { return view_; }
   const Scalar& scalar() const { return scalar_; }
   ElementType type() const { return view_ != nullptr ? view_->type : scalar_.type(); }
   bool is_setting() const { return is_setting_; }
+  bool is_number() const { return view_ == nullptr || is_number_; }
 
   /// For messages.
   std::string name() const;
@@ -35,6 +39,7 @@ class Operand {
   std::string_view name_;
   Scalar scalar_ = Scalar::of(0);
   bool is_setting_ = false;
+  bool is_number_ = false;
 };
 
 using Operands = std::initializer_list<Operand>;

@@ -69,6 +69,11 @@ Reduce::Finish divided_by(int64_t count, ElementType type) {
   return {function_id<function::Divide>, Scalar::of(count).to(widest_of(type))};
 }
 
+View means_of(Plan& plan, const Formula& terms, AxisSet axes, ElementType type) {
+  return reduced(plan, Reduction::sum, terms, axes, type,
+                 divided_by(reduced_count(terms.shape(), axes), type));
+}
+
 Formula terms_as(const View& view, ElementType type) {
   // Integers wrap round to the same result whether they are narrowed before or after.
   const bool changes_nothing =

@@ -36,6 +36,8 @@ View reduced(Plan& plan, Reduction reduction, const Formula& terms, AxisSet axes
 /// Turns sums that are meant for `type` into means.
 Reduce::Finish divided_by(int64_t count, ElementType type);
 
+View means_of(Plan& plan, const Formula& terms, AxisSet axes, ElementType type);
+
 /// The elements of a view as they are when cast to `type`, for a sum or a product.
 Formula terms_as(const View& view, ElementType type);
 

@@ -60,6 +60,10 @@ void require_at_least(std::string_view name, int64_t value, int64_t lowest) {
   require(value >= lowest, "`{}` is {}; expected at least {}", name, value, lowest);
 }
 
+void require_probability(std::string_view name, double value) {
+  require(0 <= value && value <= 1, "`{}` is {}; expected 0 to 1", name, value);
+}
+
 void require_in_range(std::string_view name, const Scalar& value, ElementType type) {
   if (category_of(type) != Category::integer) return;
   require(value.to(type).as<double>() == std::trunc(value.as<double>()),

@@ -30,6 +30,7 @@ std::optional<Shape> broadcast_shapes(const Shape& a, const Shape& b);
 
 void require_between(std::string_view name, int64_t value, int64_t lowest, int64_t highest);
 void require_at_least(std::string_view name, int64_t value, int64_t lowest);
+void require_probability(std::string_view name, double value);
 
 /// For a bound or an exponent, which would mean something else once it had wrapped round.
 void require_in_range(std::string_view name, const Scalar& value, ElementType type);

@@ -51,6 +51,16 @@ View repeated(Plan& plan, const Scalar& value, ElementType type, const Shape& sh
   return filled(plan, value, type, {}).broadcast(shape);
 }
 
+View listed(Plan& plan, std::vector<int64_t> numbers) {
+  const View row = plan.temporary(ElementType::int64, {std::ssize(numbers)});
+  plan.add(Literal{std::move(numbers), row});
+  return row;
+}
+
+View part_of(const View& row, const Shape& shape) {
+  return row.slice(0, 0, element_count(shape)).split(0, shape);
+}
+
 View counting(Plan& plan, int64_t count) {
   const View numbers = plan.temporary(ElementType::int64, {count});
   plan.add(Generate{.kind = Generate::Kind::ramp,

@@ -28,6 +28,12 @@ View filled(Plan& plan, const Scalar& value, ElementType type, const Shape& shap
 /// One element, broadcast.
 View repeated(Plan& plan, const Scalar& value, ElementType type, const Shape& shape);
 
+/// A row of numbers that the planner has.
+View listed(Plan& plan, std::vector<int64_t> numbers);
+
+/// The first elements of a contiguous row, in some shape. It lets many steps share one temporary.
+View part_of(const View& row, const Shape& shape);
+
 /// 0 to `count` - 1, as INT64.
 View counting(Plan& plan, int64_t count);
 

@@ -7,15 +7,20 @@
 #include "plan/functions/arithmetic.h"
 #include "plan/functions/division.h"
 #include "plan/functions/exponential.h"
+#include "plan/functions/gradients.h"
 #include "plan/functions/library.h"
 #include "plan/functions/logic.h"
+#include "plan/functions/losses.h"
 #include "plan/functions/piecewise.h"
+#include "plan/functions/sampling.h"
 
 namespace foothill {
 
 using Functions = decltype(function::ArithmeticFunctions() + function::LogicFunctions() +
                            function::PiecewiseFunctions() + function::DivisionFunctions() +
-                           function::ExponentialFunctions() + function::LibraryFunctions());
+                           function::ExponentialFunctions() + function::LibraryFunctions() +
+                           function::GradientFunctions() + function::LossFunctions() +
+                           function::SamplingFunctions());
 
 template <typename Function>
 constexpr auto function_id = static_cast<FunctionId>(Functions::position<Function>());

@@ -33,7 +33,7 @@ auto operands(Copy& s) { return std::pair(std::tie(s.input), std::tie(s.output))
 auto operands(Fill& s) { return std::pair(std::tie(), std::tie(s.output)); }
 auto operands(Literal& s) { return std::pair(std::tie(), std::tie(s.output)); }
 auto operands(Map& s) { return std::pair(std::tie(s.formula), std::tie(s.output)); }
-auto operands(Generate& s) { return std::pair(std::tie(), std::tie(s.output)); }
+auto operands(Generate& s) { return std::pair(std::tie(s.stored_key), std::tie(s.output)); }
 auto operands(Reduce& s) { return std::pair(std::tie(s.terms), std::tie(s.output)); }
 auto operands(Scan& s) { return std::pair(std::tie(s.input), std::tie(s.output, s.positions)); }
 auto operands(Softmax& s) { return std::pair(std::tie(s.input), std::tie(s.output)); }
@@ -43,6 +43,7 @@ auto operands(Search& s) { return std::pair(std::tie(s.sorted, s.values), std::t
 auto operands(Check& s) { return std::pair(std::tie(s.values), std::tie()); }
 auto operands(Matmul& s) { return std::pair(std::tie(s.left, s.right), std::tie(s.output)); }
 auto operands(Factorise& s) { return std::pair(std::tie(s.input), std::tie(s.outputs)); }
+auto operands(Pool& s) { return std::pair(std::tie(s.input), std::tie(s.output, s.places)); }
 auto operands(Window& s) { return std::pair(std::tie(s.input), std::tie(s.output)); }
 
 auto operands(QuantisedMatmul& s) {
@@ -59,7 +60,7 @@ auto operands(Contract& s) {
 
 auto operands(Attend& s) {
   return std::pair(std::tie(s.query, s.key, s.value, s.bias, s.mask),
-                   std::tie(s.output, s.log_total));
+                   std::tie(s.output, s.log_total, s.peak, s.total));
 }
 
 auto operands(Gather& s) {

@@ -57,6 +57,8 @@ struct Generate {
   int64_t offset = 0;
   int64_t seed = 0;
   View output;
+  /// Two INT64 values that are added to the seed and the offset when the step runs.
+  std::optional<View> stored_key = {};
 };
 
 enum class Reduction : uint8_t {
@@ -230,6 +232,9 @@ struct Attend {
   View output;
   /// The logarithm of the softmax's denominator, with a last axis of one.
   std::optional<View> log_total;
+  /// The highest score, and the denominator when scores are measured from that. They come together.
+  std::optional<View> peak = {};
+  std::optional<View> total = {};
 };
 
 /// Works on contiguous (batch, row, column) views, all of DOUBLE or all of COMPLEX128.
@@ -241,6 +246,9 @@ struct Factorise {
     determinant,
     /// The outputs are as many columns of Q and rows of R as they have room for.
     qr,
+    /// The outputs are the singular values as a row, and as many columns of U and V as they have
+    /// room for.
+    svd,
     /// The output holds right-hand sides, and gets the solutions for one triangle of the input.
     solve_lower,
     solve_upper,
@@ -269,6 +277,25 @@ struct Window {
   WindowAxis horizontal;
   View input;
   View output;
+};
+
+/// The maximum of each window, and where in its flattened image that first is. A NaN wins, and the
+/// last of them counts. The views are (batch, channel, z, y, x), of FLOAT or DOUBLE and of INT64.
+struct Pool {
+  /// Elements `dilation` apart. A window without any gives -infinity, at place 0.
+  struct Span {
+    int64_t first;
+    int64_t count;
+  };
+  struct Axis {
+    std::vector<Span> windows;
+    int64_t dilation = 1;
+  };
+
+  std::vector<Axis> axes;
+  View input;
+  View output;
+  View places;
 };
 
 /// An output of which a step fills only the first entries along one axis, as many as it finds.
@@ -303,9 +330,10 @@ struct Compact {
   View found;
 };
 
-using Step = std::variant<Copy, Fill, Literal, Map, Generate, Reduce, Scan, Softmax, Sort,
-                          OrderRows, Search, Check, Gather, Scatter, Matmul, QuantisedMatmul,
-                          Convolve, Contract, Attend, Factorise, Window, CompactRuns, Compact>;
+using Step =
+    std::variant<Copy, Fill, Literal, Map, Generate, Reduce, Scan, Softmax, Sort, OrderRows, Search,
+                 Check, Gather, Scatter, Matmul, QuantisedMatmul, Convolve, Contract, Attend,
+                 Factorise, Window, Pool, CompactRuns, Compact>;
 
 enum class Access : uint8_t { read, write };
 

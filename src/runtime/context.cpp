@@ -122,6 +122,12 @@ void set_device(int32_t device) {
   thread_context() = selected.default_context;
 }
 
+bool is_device_set(int32_t device) {
+  require_device("deviceId", device);
+  const std::scoped_lock lock(topology().mutex);
+  return topology().devices[device].selections > 0;
+}
+
 int32_t current_device() {
   const std::scoped_lock lock(topology().mutex);
   return live_context().device;

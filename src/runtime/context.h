@@ -15,6 +15,7 @@ namespace foothill::runtime {
 void require_device(std::string_view name, int32_t device);
 
 void set_device(int32_t device);
+bool is_device_set(int32_t device);
 
 /// Refuses if the calling thread has no context.
 int32_t current_device();

@@ -32,6 +32,19 @@ struct TensorDescriptor {
   void describe_result(const View& result);
 };
 
+/// What the aclop calls have in place of a tensor. It is contiguous, and its data comes separately.
+struct AclopTensor {
+  int32_t data_type;
+  std::vector<int64_t> shape;
+  int32_t format;
+  int32_t storage_format;
+};
+
+struct DataBuffer {
+  void* data;
+  size_t size;
+};
+
 struct Descriptors {
   Registry<TensorDescriptor> tensors{HandleKind::tensor};
   Registry<Scalar> scalars{HandleKind::scalar};
@@ -41,6 +54,8 @@ struct Descriptors {
   /// A list owns its members. A null member stands for an absent one.
   Registry<std::vector<Handle>> tensor_lists{HandleKind::tensor_list};
   Registry<std::vector<Handle>> scalar_lists{HandleKind::scalar_list};
+  Registry<AclopTensor> aclop_tensors{HandleKind::aclop_tensor};
+  Registry<DataBuffer> data_buffers{HandleKind::data_buffer};
 };
 
 Descriptors& descriptors();

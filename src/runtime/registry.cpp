@@ -17,7 +17,7 @@ struct KindFacts {
   std::string_view how_it_went = "was destroyed";
 };
 
-constexpr std::array<KindFacts, 13> kinds{{
+constexpr std::array<KindFacts, 15> kinds{{
     {"aclrtContext", Status::invalid_argument, Status::invalid_handle},
     {"aclrtStream", Status::invalid_argument, Status::invalid_handle},
     {"aclrtEvent", Status::invalid_argument, Status::invalid_handle},
@@ -35,6 +35,8 @@ constexpr std::array<KindFacts, 13> kinds{{
     {"aclScalarList", Status::null_operand, Status::invalid_operand},
     {"aclrtDrvMemHandle", Status::invalid_argument, Status::invalid_handle, "was freed"},
     {"aclmdlRI", Status::invalid_argument, Status::invalid_handle},
+    {"aclTensorDesc", Status::null_operand, Status::invalid_operand},
+    {"aclDataBuffer", Status::null_operand, Status::invalid_operand},
 }};
 
 }  // namespace

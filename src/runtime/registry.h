@@ -29,6 +29,8 @@ enum class HandleKind : uint8_t {
   scalar_list,
   physical_memory,
   graph,
+  aclop_tensor,
+  data_buffer,
 };
 
 Handle make_handle(HandleKind kind, uint64_t serial);

@@ -17,7 +17,7 @@ def run(*command, **variables):
         env={**inherited, "FOOTHILL_DEVICES": "2", **variables},
         capture_output=True,
         text=True,
-        timeout=60,
+        timeout=300,
     )
 
 

@@ -1,6 +1,7 @@
 """Each scenario's fault gives its one finding, and its corrected twin gives none."""
 
 import re
+import sys
 from pathlib import Path
 
 import pytest
@@ -179,3 +180,11 @@ def test_an_example_runs_clean(source, tmp_path):
     program = HOME / "examples" / source.stem
     result, findings = checked(tmp_path, program)
     assert (result.returncode, result.stdout, findings) == (0, run(program).stdout, [])
+
+
+def test_every_operator_runs_clean(tmp_path):
+    """In one type. docs/checker.md has the command for the whole suite."""
+    suite = Path(__file__).parents[1] / "conformance" / "test_results.py"
+    chosen = "test_cases and (float32 or Bitwise or Shift or Gcd or OneHot or GenMask)"
+    result, findings = checked(tmp_path, sys.executable, "-m", "pytest", "-q", suite, "-k", chosen)
+    assert (result.returncode, findings) == (0, [])

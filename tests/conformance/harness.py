@@ -83,9 +83,10 @@ class Trial:
             room = self.entry.capacity(*self.case.arguments)
             outputs = (Placed.empty(dtype, shape, output_layout) for dtype, shape in room)
         else:
+            results = zip(self.expected, (p for p in self.parameters if p.is_output), strict=True)
             outputs = iter(
                 each(
-                    self.expected,
+                    [result for result, parameter in results if not parameter.is_input],
                     lambda x: x and Placed.empty(x.values.dtype, x.values.shape, output_layout),
                 )
             )

@@ -69,9 +69,17 @@ def in_doubles(function):
 
     def oracle(*arguments, **options):
         results = function(*retyped(arguments, DOUBLES), **options)
-        return each(results, lambda x: x if x is None else x.to(leaves(arguments)[0].dtype))
+        dtype = next(x.dtype for x in leaves(arguments) if torch.is_tensor(x))
+        return each(results, lambda x: x.to(dtype) if x is not None and is_inexact(x.dtype) else x)
 
     return oracle
+
+
+def gradients(function, gradient, *inputs, mask=None):
+    """What PyTorch's autograd gives for the inputs of a function, where the mask asks for it."""
+    inputs = [x.detach().clone().requires_grad_() for x in inputs]
+    found = torch.autograd.grad(function(*inputs), inputs, gradient, materialize_grads=True)
+    return tuple(x if mask is None or mask[k] else None for k, x in enumerate(found))
 
 
 def expect(entry, case):

@@ -5,7 +5,7 @@ import math
 import pytest
 import torch
 
-from .harness import configurations, place, run
+from .harness import configurations, place, results_of, run
 from .operators.unique_consecutive import NO_DIM
 from .values import FLOATS, bits, from_bytes
 
@@ -114,3 +114,19 @@ def test_unique_consecutive_takes_outputs_as_capacity(call, dim):
     assert values.is_contiguous()
     assert inverse.tolist() == [0, 0, 1]
     assert counts.tolist() == [2, 1]
+
+
+@pytest.mark.parametrize("dtype", [torch.float64, torch.complex128], ids=str)
+@pytest.mark.parametrize("full", [False, True])
+@pytest.mark.parametrize("shape", [(2, 7, 3), (3, 7), (9, 9), (3, 0)], ids=str)
+def test_singular_vectors_are_unitary_and_rebuild_their_matrix(acl, shape, full, dtype):
+    x = torch.randn(shape, dtype=dtype)
+    left, values, right = torch.linalg.svd(x, full)
+    sigma, u, v = results_of(acl, "Svd", x, full, True, values, left, right.mH.resolve_conj())
+    count = min(shape[-2:])
+    torch.testing.assert_close(u[..., :count] * sigma[..., None, :] @ v[..., :count].mH, x)
+    for vectors in (u, v):
+        products = vectors.mH @ vectors
+        torch.testing.assert_close(
+            products, torch.eye(vectors.shape[-1], dtype=dtype).expand_as(products)
+        )

@@ -74,3 +74,45 @@ def test_bernoulli_keeps_to_each_probability(acl):
     model = torch.empty(COUNT, 5, dtype=torch.bool)
     shares = results_of(acl, "BernoulliTensor", model, prob, 3, 0, model).double().mean(0)
     assert ((shares - prob).abs() <= ERROR * (prob * (1 - prob)).sqrt()).all()
+
+
+@pytest.mark.parametrize("replacement", [True, False])
+def test_classes_are_drawn_by_their_weights(acl, replacement):
+    weights = torch.tensor([1.0, 0.0, 3.0, 4.0])
+    model = torch.empty(COUNT, 2, dtype=torch.int64)
+    drawn = results_of(acl, "Multinomial", weights.repeat(COUNT, 1), 2, replacement, 3, 0, model)
+    second = weights * (1 if replacement else 1 - torch.eye(4))
+    expected = weights[:, None] / weights.sum() * second / second.sum(-1, keepdim=True)
+    shares = (drawn[:, 0] * 4 + drawn[:, 1]).bincount(minlength=16).reshape(4, 4) / COUNT
+    assert ((shares - expected).abs() <= ERROR * expected.sqrt()).all()
+
+
+def test_a_permutation_keeps_no_order(acl):
+    order = results_of(acl, "Randperm", COUNT, 1, 0, torch.empty(COUNT, dtype=torch.int64))
+    assert torch.equal(order.sort().values, torch.arange(COUNT))
+    assert correlation(order.double(), torch.arange(COUNT).double()) < ERROR
+
+
+def test_every_bit_of_a_wide_whole_number_is_even(acl):
+    model = torch.empty(COUNT, dtype=torch.int64)
+    numbers = results_of(acl, "InplaceRandomWithoutFromTo", model, 1, 0)
+    for bit in range(63):
+        assert abs((numbers >> bit & 1).double().mean() - 0.5) < ERROR / 2
+
+
+def test_dropout_keeps_the_mean(acl):
+    ones, mask = torch.ones(COUNT), torch.empty(COUNT // 8, dtype=torch.uint8)
+    kept, _ = results_of(acl, "DropoutV3", ones, None, 0.2, 1, 0, ones, mask)
+    assert abs(kept.mean() - 1) < ERROR / 2
+    assert correlation(kept[1:], kept[:-1]) < ERROR
+
+
+def test_a_whole_number_is_not_rounded_out_of_its_range(acl):
+    model = torch.empty(COUNT, dtype=torch.bfloat16)
+    numbers = results_of(acl, "InplaceRandom", model, -999, 1000, 1, 0)
+    assert (numbers.min().item(), numbers.max().item()) == (-996, 996)
+
+
+def test_an_exponential_number_is_never_zero(acl):
+    """With this seed, one of the uniform numbers is 0."""
+    assert results_of(acl, "SimThreadExponential", torch.empty(2**22), 2**22, 1.0, 9, 0).min() > 0

@@ -40,7 +40,8 @@ def assert_refused(acl, name, arguments, code, message, **settings):
 
 def ordinary_trial(name, dtype=None):
     entry = ENTRIES[name]
-    dtype = dtype or next(usual for usual in (torch.float32, torch.int32) if usual in entry.types)
+    usual = (torch.float32, torch.int32, torch.uint8)
+    dtype = dtype or next(candidate for candidate in usual if candidate in entry.types)
     return Trial(entry, next(iter(entry.cases(dtype))))
 
 
@@ -169,7 +170,10 @@ def test_output_of_the_wrong_shape(acl, name):
             assert_refused(acl, name, arguments, INVALID, f"`{parameter.name}` is [2")
 
 
-@pytest.mark.parametrize("name", sorted(set(WITH_OUTPUTS) - {"Eye", "BernoulliTensor"}))
+FILL_ANY_TYPE = {"Eye", "Bernoulli", "BernoulliTensor", "ForeachCopy"}
+
+
+@pytest.mark.parametrize("name", sorted(set(WITH_OUTPUTS) - FILL_ANY_TYPE))
 def test_output_of_too_low_a_category(acl, name):
     for usual, parameter, arguments in separate_outputs(
         name, lambda x: replace(x, dtype=torch.bool)

@@ -39,9 +39,14 @@ def test_large_cases(acl, name):
             trial.check(acl, trial.arguments(*layouts))
 
 
+def is_only_output(parameter):
+    return parameter.is_output and not parameter.is_input
+
+
 def has_separate_input(name):
-    inputs = [parameter for parameter in OPERATORS[name].parameters if parameter.is_input]
-    return inputs and not inputs[0].is_output
+    parameters = OPERATORS[name].parameters
+    inputs = [parameter for parameter in parameters if parameter.is_input]
+    return inputs and not inputs[0].is_output and any(map(is_only_output, parameters))
 
 
 @pytest.mark.parametrize("name", [name for name in ENTRIES if has_separate_input(name)])
@@ -53,7 +58,7 @@ def test_output_may_lie_on_the_input(acl, name):
             arguments = trial.arguments(input_layout=layout)
             source = placed_in(arguments)[0]
             output = placed_in(
-                [x for x, p in zip(arguments, trial.parameters, strict=True) if p.is_output]
+                [x for x, p in zip(arguments, trial.parameters, strict=True) if is_only_output(p)]
             )[0]
             own = source.storage.before
             source.storage = output.storage = Storage(len(own) + len(output.storage.before))

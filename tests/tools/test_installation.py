@@ -6,7 +6,11 @@ from pathlib import Path
 
 import pytest
 
-LIBRARIES = ["ascendcl", "nnopbase", "opapi", "acl_op_compiler", "runtime"]
+from binding import Acl
+from generator import unsupported
+
+LIBRARIES = ["ascendcl", "nnopbase", "opapi", "acl_op_compiler", "runtime", "hccl"]
+LIBRARIES += ["acl_tdt_channel", "ge_runner", "graph"]
 EXAMPLE = Path(__file__).parents[2] / "examples" / "find_bands.cpp"
 
 
@@ -53,10 +57,22 @@ def test_a_library_has_its_soname_and_finds_the_rest_beside_it(installation, nam
 def test_the_exports_are_exactly_what_the_headers_declare(installation):
     headers = "".join(path.read_text() for path in (installation / "include").rglob("*.h"))
     declared = set(
-        re.findall(r"^(?!static)\w[\w *()]*[ *]((?:acl|foothill)\w+)\(", headers, re.MULTILINE)
+        re.findall(r"^(?!static)\w[\w *()]*[ *]((?:acl|foothill|Hccl)\w+)\(", headers, re.MULTILINE)
     )
     exported = set().union(*(exports(installation / "lib64" / f"lib{n}.so") for n in LIBRARIES))
-    assert exported == declared
+    assert exported - declared == {
+        name for feature in unsupported.load() for name in feature.functions + feature.without_code
+    }
+    assert exported >= declared
+
+
+@pytest.mark.parametrize("feature", unsupported.load(), ids=lambda feature: feature.name)
+def test_an_unsupported_function_fails_and_says_so(feature):
+    acl = Acl()
+    for name in feature.functions + feature.without_code:
+        assert getattr(acl.runtime, name)() == (200006 if name in feature.functions else 0)
+        message = acl.runtime.aclGetRecentErrMsg().decode()
+        assert message.startswith(f"{name}: Foothill does not support {feature.name} ")
 
 
 @pytest.mark.parametrize(("language", "standard"), [("c", "c99"), ("c++", "c++11")])

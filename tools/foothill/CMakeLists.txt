@@ -4,5 +4,5 @@ target_compile_definitions(foothill PRIVATE FOOTHILL_VERSION="${PROJECT_VERSION}
 set_target_properties(foothill PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 # Parsing a command line is not worth the time that optimising CLI11 takes.
 set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS -O0)
-add_dependencies(foothill ascendcl nnopbase opapi acl_op_compiler runtime)
+add_dependencies(foothill ascendcl nnopbase opapi acl_op_compiler runtime hccl acl_tdt_channel ge_runner graph)
 install(TARGETS foothill RUNTIME DESTINATION bin)

@@ -39,9 +39,11 @@ void prepend(const char* name, const fs::path& folder) {
 void enter_installation(const fs::path& home) {
   setenv("ASCEND_HOME_PATH", home.c_str(), 1);
   setenv("ASCEND_TOOLKIT_HOME", home.c_str(), 1);
+  setenv("ASCEND_OPP_PATH", (home / "opp").c_str(), 1);
   prepend("PATH", home / "bin");
   prepend("LD_LIBRARY_PATH", home / "lib64");
   setenv("ASCEND_GLOBAL_LOG_LEVEL", "3", /*replace=*/0);
+  setenv("TASK_QUEUE_ENABLE", "0", /*replace=*/0);
 }
 
 /// Explains why a program did not start, and returns the status that a shell would.

@@ -2,7 +2,7 @@ import argparse
 import sys
 from pathlib import Path
 
-from . import declarations, listing, sources
+from . import declarations, listing, sources, unsupported
 from .element_types import TableError
 
 
@@ -24,9 +24,8 @@ def main() -> None:
         sys.exit(str(error))
 
     if arguments.sources:
-        files = {
-            arguments.sources / path: text for path, text in sources.all_sources(operators).items()
-        }
+        texts = sources.all_sources(operators) | unsupported.sources(unsupported.load())
+        files = {arguments.sources / path: text for path, text in texts.items()}
         for stale in set((arguments.sources / "include" / "aclnnop").rglob("*.h")) - set(files):
             stale.unlink()
         for path, text in files.items():

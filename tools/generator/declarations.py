@@ -22,14 +22,17 @@ PRODUCTS = {
 }
 USUAL_PRODUCTS = {"inference": "-BF16", "training": "-BF16"}
 
-TENSOR, TENSOR_LIST, SCALAR = "aclTensor*", "aclTensorList*", "aclScalar*"
+TENSOR, TENSOR_LIST = "aclTensor*", "aclTensorList*"
+SCALAR, SCALAR_LIST = "aclScalar*", "aclScalarList*"
 
 # The type in which a planner receives each type of C parameter.
 PLANNER_TYPES = {
     TENSOR: "Tensor",
     TENSOR_LIST: "TensorList",
     SCALAR: "Scalar",
+    SCALAR_LIST: "std::span<const Scalar>",
     "aclIntArray*": "IntArray",
+    "aclBoolArray*": "const std::vector<bool>&",
     "aclDataType": "ElementType",
     "char*": "std::string_view",
     **{name: name for name in ("bool", "int8_t", "int", "int64_t", "uint64_t", "float", "double")},
@@ -39,6 +42,7 @@ KEYS = {
     "summary",
     "parameters",
     "outputs",
+    "updates",
     "optional",
     "unsupported",
     "types",
@@ -49,6 +53,7 @@ KEYS = {
     "products",
     "header",
     "form_of",
+    "each",
     "function",
     "reversed",
     "planner",
@@ -107,6 +112,8 @@ class Operator:
     reshapes_outputs: bool
     also_declares: str
     """C text for its header."""
+    each: str | bool
+    """Whether the planner gets one member of each list at a time, or the operator that does."""
     base: "Operator | None" = None
     """For an in-place form, the operator that it is planned as."""
 
@@ -132,8 +139,9 @@ def parse_parameters(entry: Entry) -> Iterator[Parameter]:
             raise TableError(f"the generator does not know the parameter '{text.strip()}'")
         const, kind, name = bool(match[1]), match[2], match[3]
         holds_data = kind in (TENSOR, TENSOR_LIST)
-        is_output = holds_data and (not const or name in entry.get("outputs", []))
-        is_input = holds_data and (not is_output or name.endswith("Ref"))
+        is_updated = name in entry.get("updates", [])
+        is_output = holds_data and (not const or is_updated or name in entry.get("outputs", []))
+        is_input = holds_data and (not is_output or is_updated or name.endswith("Ref"))
         any_type = is_output and not is_input and not entry.get("strict_outputs")
         own_types = entry.get("types_of", {}).get(name, "all" if any_type else None)
         yield Parameter(
@@ -189,7 +197,7 @@ def parse_entry(name: str, table: Path, entry: Entry) -> Iterator[Operator]:
     if missing := {"summary", "parameters", "types"} - set(entry):
         raise TableError(f"{', '.join(sorted(missing))} is missing")
     parameters = tuple(parse_parameters(entry))
-    lists = ("outputs", "optional", "unsupported", "types_of")
+    lists = ("outputs", "updates", "optional", "unsupported", "types_of")
     named = {listed for key in lists for listed in entry.get(key, [])}
     named |= {entry[key] for key in WEIGHT_KEYS if key in entry}
     require_known("parameter", named, {parameter.name for parameter in parameters})
@@ -209,16 +217,29 @@ def parse_entry(name: str, table: Path, entry: Entry) -> Iterator[Operator]:
         entry.get("reversed", False),
         entry.get("reshapes_outputs", False),
         entry.get("also_declares", ""),
+        entry.get("each", False),
     )
     yield operator
     if entry.get("in_place"):
         yield in_place_form(operator, const=entry["in_place"] == "const")
 
 
+def with_member_operator(entry: Entry, earlier: dict[str, Entry]) -> Entry:
+    """Adds what a foreach form takes from the operator that it applies."""
+    name = entry.get("each")
+    if not isinstance(name, str):
+        return entry
+    require_known("operator in an earlier table", {name}, set(earlier))
+    keys = ("types", "planner", "function", "reversed")
+    taken = {key: value for key, value in earlier[name].items() if key in keys}
+    return {"summary": f"{name}, member by member."} | entry | taken
+
+
 def load(tables: Path = TABLES) -> list[Operator]:
     """Every operator, sorted by name."""
     operators: list[Operator] = []
-    for table in sorted(tables.glob("*/*.toml")):
+    earlier: dict[str, Entry] = {}
+    for table in sorted(tables.glob("*/*.toml"), key=lambda path: (path.stem == "foreach", path)):
         try:
             entries = tomllib.loads(table.read_text(encoding="utf-8-sig"))
         except tomllib.TOMLDecodeError as error:
@@ -227,7 +248,8 @@ def load(tables: Path = TABLES) -> list[Operator]:
         for name in entries:
             try:
                 require_known("key", set(defaults), KEYS)
-                operators += parse_entry(name, table, completed(name, entries, defaults))
+                earlier[name] = with_member_operator(completed(name, entries, defaults), earlier)
+                operators += parse_entry(name, table, earlier[name])
             except TableError as error:
                 raise TableError(f"{table}: [{name}]: {error}") from None
     return sorted(operators, key=lambda operator: operator.name)

@@ -1,5 +1,6 @@
 """Writes docs/operators.md."""
 
+from . import unsupported
 from .declarations import PRODUCTS, USUAL_PRODUCTS, Operator, Parameter, types_by_product
 from .element_types import ELEMENT_TYPES, abbreviate
 from .sources import grouped
@@ -73,11 +74,12 @@ def row(operator: Operator, in_place: bool) -> str:
 def operator_list(operators: list[Operator]) -> str:
     in_place = {operator.base.name for operator in operators if operator.base}
     bases = [operator for operator in operators if not operator.base]
-    return INTRODUCTION + "".join(
+    tables = "".join(
         f"\n## {title.capitalize()}\n\n{HEADINGS}"
         + "".join(row(operator, operator.name in in_place) for operator in members)
         for title, members in sorted(grouped(bases, title_of).items())
     )
+    return INTRODUCTION + tables + unsupported.listing(unsupported.load())
 
 
 def title_of(operator: Operator) -> str:

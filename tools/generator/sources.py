@@ -1,11 +1,13 @@
 """Writes the C and C++ that follow from the declarations. Each function maps paths to contents."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 
 from .declarations import (
     PLANNER_TYPES,
     SCALAR,
+    SCALAR_LIST,
     TENSOR,
     TENSOR_LIST,
     Operator,
@@ -21,7 +23,16 @@ GROUP_HEADERS = ("math", "nn", "cv", "transformer")
 EMPTY_HEADERS = ("aclnn_grouped_matmul_v3.h", "aclnn_recurrent_gated_delta_rule.h", "aclnn_sum.h")
 
 # The members of api::Call that convert arguments other than tensors.
-READERS = {SCALAR: "scalar", "aclIntArray*": "integers", "aclDataType": "element_type"}
+READERS = {
+    SCALAR: "scalar",
+    SCALAR_LIST: "scalars",
+    "aclIntArray*": "integers",
+    "aclBoolArray*": "truths",
+    "aclDataType": "element_type",
+}
+
+# What the planner of a foreach form gets for each. A lone tensor there holds numbers.
+MEMBER_TYPES = {TENSOR_LIST: "Tensor", SCALAR_LIST: "Scalar", SCALAR: "Scalar", TENSOR: "Operand"}
 
 
 def grouped(operators: list[Operator], key: Callable[[Operator], str]) -> dict[str, list[Operator]]:
@@ -72,27 +83,30 @@ def public_headers(operators: list[Operator]) -> Iterator[tuple[str, str]]:
         yield f"include/aclnnop/aclnn_ops_{group}.h", f"{NOTICE}\n{everything}"
 
 
-def planner_type(parameter: Parameter) -> str:
-    name = PLANNER_TYPES[parameter.kind]
-    if parameter.kind not in (TENSOR, SCALAR):
-        return name
-    return f"const std::optional<{name}>&" if parameter.optional else f"const {name}&"
+def planner_types(operator: Operator) -> Iterator[str]:
+    for parameter in operator.parameters:
+        name = PLANNER_TYPES[parameter.kind]
+        if parameter.unsupported:
+            continue
+        if operator.each:
+            yield f"const {MEMBER_TYPES[parameter.kind]}&"
+        elif parameter.kind not in (TENSOR, SCALAR):
+            yield name
+        else:
+            yield f"const std::optional<{name}>&" if parameter.optional else f"const {name}&"
 
 
 def overload(operator: Operator) -> str:
     """Forms that differ only in taking a scalar for a tensor share a planner."""
-    types = ",".join(map(planner_type, operator.parameters))
-    return f"{operator.planner}({types.replace('const Scalar&', 'const Tensor&')})"
+    types = re.sub(r"const (Scalar|Operand)&", "const Tensor&", ",".join(planner_types(operator)))
+    return f"{operator.planner}({types})"
 
 
 def prototype(forms: list[Operator]) -> str:
     parameters = ["Plan& plan"]
-    for alike in zip(*(form.parameters for form in forms), strict=True):
-        if alike[0].unsupported:
-            continue
-        types = set(map(planner_type, alike))
-        common = types.pop() if len(types) == 1 else "const Operand&"
-        parameters.append(f"{common} /*{snake_case(alike[0].name)}*/")
+    names = [snake_case(p.name) for p in forms[0].parameters if not p.unsupported]
+    for name, *types in zip(names, *map(planner_types, forms), strict=True):
+        parameters.append(f"{types[0] if len(set(types)) == 1 else 'const Operand&'} /*{name}*/")
     return f"void {forms[0].planner}({', '.join(parameters)});\n"
 
 
@@ -133,6 +147,14 @@ def conversion(parameter: Parameter, role: str) -> str:
     return f"call.{'optional_' if parameter.optional else ''}{reader}({arguments})"
 
 
+def planner_call(operator: Operator, arguments: list[str]) -> str:
+    if not operator.function:
+        return f"ops::{operator.planner}(call.plan(), {', '.join(arguments)});"
+    *operands, out = arguments
+    listed = ", ".join(reversed(operands) if operator.reversed else operands)
+    return f"ops::pointwise<function::{operator.function}>(call.plan(), {{{listed}}}, {out});"
+
+
 def planning(operator: Operator) -> Iterator[str]:
     """The statements that convert the arguments, inputs first, and call the planner."""
     arguments = []
@@ -153,19 +175,20 @@ def planning(operator: Operator) -> Iterator[str]:
     if operator.base:
         arguments.insert([p.is_output for p in operator.base.parameters].index(True), "selfRef_out")
 
-    if operator.function:
-        *operands, out = arguments
-        listed = ", ".join(reversed(operands) if operator.reversed else operands)
-        yield f"ops::pointwise<function::{operator.function}>(call.plan(), {{{listed}}}, {out});"
-    else:
-        yield f"ops::{operator.planner}(call.plan(), {', '.join(arguments)});"
+    if not operator.each:
+        yield planner_call(operator, arguments)
+        return
+    named = zip(operator.parameters, arguments, strict=True)
+    lengths = ", ".join(f'ops::length("{p.name}", {x})' for p, x in named if p.kind != SCALAR)
+    statement = planner_call(operator, [f"ops::member({x}, k)" for x in arguments])
+    yield f"ops::for_each_member({{{lengths}}}, [&](size_t k) {{ {statement} }});"
 
 
 def entry_points(operators: list[Operator]) -> tuple[str, str]:
     includes = {f"aclnnop/{operator.header}" for operator in operators}
     includes |= {f"ops/{operator.family}/planners.h" for operator in operators}
-    text = NOTICE + '\n#include "api/opapi/call.h"\n#include "ops/formulas.h"\n'
-    text += "".join(f'#include "{path}"\n' for path in sorted(includes))
+    includes |= {"api/opapi/call.h", "ops/formulas.h", "ops/members.h"}
+    text = NOTICE + "".join(f'#include "{path}"\n' for path in sorted(includes))
     text += "\nusing namespace foothill;\n"
     for index, operator in enumerate(operators):
         required = ", ".join(f'{{"{p.name}", {p.name}}}' for p in operator.parameters if p.required)

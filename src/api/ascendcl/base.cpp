@@ -1,3 +1,7 @@
+#include <array>
+#include <cstdarg>
+#include <cstdio>
+
 #include "acl/acl.h"
 #include "api/boundary.h"
 #include "api/data_types.h"
@@ -29,6 +33,18 @@ const char* aclrtGetSocName() {
   acl_call([&] { name = runtime::settings().soc.c_str(); });
   // ggml uses the result unchecked, and a bad setting is reported by the next call anyway.
   return name != nullptr ? name : "";
+}
+
+void aclAppLog(aclLogLevel logLevel, const char* func, const char* file, uint32_t line,
+               const char* fmt, ...) {
+  if (static_cast<int>(logLevel) < static_cast<int>(runtime::log_level())) return;
+  if (func == nullptr || file == nullptr || fmt == nullptr) return;
+  std::array<char, 1024> text{};
+  va_list arguments;
+  va_start(arguments, fmt);
+  std::vsnprintf(text.data(), text.size(), fmt, arguments);
+  va_end(arguments);
+  std::fprintf(stderr, "[%s:%u] %s: %s\n", file, line, func, text.data());
 }
 
 size_t aclDataTypeSize(aclDataType dataType) {

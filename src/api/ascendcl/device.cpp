@@ -1,3 +1,5 @@
+#include <unistd.h>
+
 #include "acl/acl.h"
 #include "api/boundary.h"
 #include "runtime/context.h"
@@ -20,6 +22,17 @@ aclError aclrtGetDeviceCount(uint32_t* count) {
   return acl_call([&] {
     require_pointer("count", count);
     *count = runtime::settings().devices;
+  });
+}
+
+aclError aclGetDeviceCapability(uint32_t deviceId, aclDeviceInfo deviceInfo, int64_t* value) {
+  return acl_call([&] {
+    require_pointer("value", value);
+    runtime::require_device("deviceId", static_cast<int32_t>(deviceId));
+    require(static_cast<unsigned>(deviceInfo) <= ACL_DEVICE_INFO_L2_SIZE,
+            "`deviceInfo` is {}; expected 0 to 2", static_cast<int>(deviceInfo));
+    *value = deviceInfo == ACL_DEVICE_INFO_L2_SIZE ? std::max(sysconf(_SC_LEVEL2_CACHE_SIZE), 0L)
+                                                   : runtime::settings().threads;
   });
 }
 
@@ -75,6 +88,14 @@ aclError aclrtDeviceEnablePeerAccess(int32_t peerDeviceId, uint32_t flags) {
 
 aclError aclrtDeviceDisablePeerAccess(int32_t peerDeviceId) {
   return acl_call([&] { require_peer(peerDeviceId); });
+}
+
+aclError aclrtGetPrimaryCtxState(int32_t deviceId, uint32_t* flags, int32_t* active) {
+  return acl_call([&] {
+    require_pointer("active", active);
+    *active = runtime::is_device_set(deviceId) ? 1 : 0;
+    if (flags != nullptr) *flags = 0;
+  });
 }
 
 aclError aclrtCreateContext(aclrtContext* context, int32_t deviceId) {

@@ -13,9 +13,10 @@ namespace {
 /// The edition of the vendor's toolkit whose interface Foothill follows.
 constexpr std::array edition{9, 1, 0};
 
-/// In the order of aclCANNPackageName. There is no driver or firmware.
-constexpr std::array<std::string_view, 7> packages{"cann",    "runtime", "compiler",  "hccl",
-                                                   "toolkit", "opp",     "opp_kernel"};
+/// There is no driver or firmware.
+constexpr std::array<std::string_view, 12> packages{
+    "cann",       "runtime", "compiler",   "hccl",     "toolkit", "opp",
+    "opp_kernel", "ops_cv",  "ops_legacy", "ops_math", "ops_nn",  "ops_transformer"};
 
 void require_package(const char* name) {
   require_pointer("pkgName", name);
@@ -64,7 +65,7 @@ aclError aclsysGetVersionNum(char* pkgName, int32_t* versionNum) {
 aclError aclsysGetCANNVersion(aclCANNPackageName name, aclCANNPackageVersion* version) {
   return acl_call([&] {
     require_pointer("version", version);
-    if (static_cast<size_t>(name) >= packages.size()) {
+    if (static_cast<size_t>(name) > ACL_PKG_NAME_OPP_KERNEL) {
       fail(Status::unreadable_file, "package {} is not installed", static_cast<int>(name));
     }
     *version = {};

@@ -14,11 +14,6 @@
 namespace foothill::api {
 namespace {
 
-/// These only name the axes. The other formats store elements in blocks.
-constexpr std::array<int32_t, 9> plain_formats{
-    ACL_FORMAT_ND,   ACL_FORMAT_NCHW,  ACL_FORMAT_NCL,  ACL_FORMAT_NCDHW,    ACL_FORMAT_NC,
-    ACL_FORMAT_NHWC, ACL_FORMAT_NDHWC, ACL_FORMAT_HWCN, ACL_FORMAT_UNDEFINED};
-
 /// No memory is this large, and below it a kernel's address arithmetic cannot overflow.
 constexpr int64_t max_tensor_bytes = int64_t{1} << 60;
 
@@ -62,7 +57,7 @@ void require_plain(std::string_view name, const runtime::TensorDescriptor& tenso
             name, tensor.format, describe(tensor.storage_shape));
     return;
   }
-  require(std::ranges::find(plain_formats, tensor.format) != plain_formats.end(),
+  require(is_plain_format(tensor.format),
           "`{}` has aclFormat {}; expected ND, or another that does not store blocks", name,
           tensor.format);
 }
@@ -163,7 +158,9 @@ void Call::refuse(std::string_view name, const aclTensor* tensor) {
   optional_input(name, nullptr, {});
 }
 
-void Call::refuse(std::string_view name, const aclIntArray* array) { require_null(name, array); }
+void Call::refuse(std::string_view name, const aclIntArray* array) {
+  if (!optional_integers(name, array).empty()) require_null(name, array);
+}
 
 Scalar Call::scalar(std::string_view name, const aclScalar* value) {
   return runtime::descriptors().scalars.get(name, value);
@@ -171,6 +168,17 @@ Scalar Call::scalar(std::string_view name, const aclScalar* value) {
 
 std::optional<Scalar> Call::optional_scalar(std::string_view name, const aclScalar* value) {
   return value != nullptr ? std::optional(scalar(name, value)) : std::nullopt;
+}
+
+std::vector<Scalar> Call::scalars(std::string_view name, const aclScalarList* list) {
+  std::vector<Scalar> members;
+  for (const runtime::Handle member : runtime::descriptors().scalar_lists.get(name, list))
+    members.push_back(runtime::descriptors().scalars.get(name, member));
+  return members;
+}
+
+std::vector<bool> Call::truths(std::string_view name, const aclBoolArray* array) {
+  return runtime::descriptors().bool_arrays.get(name, array);
 }
 
 std::vector<int64_t> Call::integers(std::string_view name, const aclIntArray* array) {

@@ -42,12 +42,14 @@ class Call {
   std::vector<Tensor> optional_inputs(std::string_view name, const aclTensorList* list,
                                       Types types);
 
-  /// For an option that is not supported, and so must be null.
+  /// For an option that is not supported, and so must be null. An array may also be empty.
   void refuse(std::string_view name, const aclTensor* tensor);
   static void refuse(std::string_view name, const aclIntArray* array);
 
   static Scalar scalar(std::string_view name, const aclScalar* value);
   static std::optional<Scalar> optional_scalar(std::string_view name, const aclScalar* value);
+  static std::vector<Scalar> scalars(std::string_view name, const aclScalarList* list);
+  static std::vector<bool> truths(std::string_view name, const aclBoolArray* array);
   static std::vector<int64_t> integers(std::string_view name, const aclIntArray* array);
   /// Null is taken as empty.
   static std::vector<int64_t> optional_integers(std::string_view name, const aclIntArray* array);

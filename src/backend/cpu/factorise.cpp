@@ -1,5 +1,6 @@
 #include <Eigen/LU>
 #include <Eigen/QR>
+#include <Eigen/SVD>
 #include <algorithm>
 #include <atomic>
 #include <complex>
@@ -29,6 +30,11 @@ class Batch {
       output(0) = q;
       output(1) = qr.matrixQR().topRows(output(1).rows()).template triangularView<Eigen::Upper>();
       output(1) *= scale;
+      return true;
+    }
+
+    if (step_.kind == Factorise::Kind::svd) {
+      decompose(input, output(0), output(1), output(2));
       return true;
     }
 
@@ -63,6 +69,22 @@ class Batch {
  private:
   using Matrix = Eigen::Matrix<T, Eigen::Dynamic, Eigen::Dynamic>;
   using Stored = Eigen::Map<Eigen::Matrix<T, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>>;
+
+  static void decompose(const Matrix& input, Stored values, Stored u, Stored v) {
+    if (!input.allFinite()) {
+      for (Stored* part : {&values, &u, &v}) part->setConstant(std::nan(""));
+      return;
+    }
+    const bool is_full = std::max(u.cols(), v.cols()) > values.cols();
+    const int vectors = is_full ? Eigen::ComputeFullU | Eigen::ComputeFullV
+                                : Eigen::ComputeThinU | Eigen::ComputeThinV;
+    const Eigen::JacobiSVD<Matrix, Eigen::HouseholderQRPreconditioner> svd(
+        input, u.cols() > 0 ? vectors : 0);
+    values = svd.singularValues().transpose().template cast<T>();
+    if (u.cols() == 0) return;
+    u = svd.matrixU();
+    v = svd.matrixV();
+  }
 
   Stored matrix(const View& view, int64_t index) const {
     T* first = reinterpret_cast<T*>(plan_.address(view));

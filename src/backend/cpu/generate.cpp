@@ -82,6 +82,14 @@ void run(const Literal& step, const Plan& plan) {
 }
 
 void run(const Generate& step, const Plan& plan) {
+  if (step.stored_key) {
+    const auto* stored = reinterpret_cast<const uint64_t*>(plan.address(*step.stored_key));
+    Generate keyed = step;
+    keyed.seed = static_cast<int64_t>(stored[0] + step.seed);
+    keyed.offset = static_cast<int64_t>(stored[1] + step.offset);
+    keyed.stored_key.reset();
+    return run(keyed, plan);
+  }
   const Array output = Array::of(step.output, plan);
   const int64_t total = output.count();
   const Routine convert = Routine::converting(step.start.type(), output.type);

@@ -25,6 +25,7 @@ void run(const Contract& step, const Plan& plan);
 void run(const Attend& step, const Plan& plan);
 void run(const Factorise& step, const Plan& plan);
 void run(const Window& step, const Plan& plan);
+void run(const Pool& step, const Plan& plan);
 void run(const CompactRuns& step, const Plan& plan);
 void run(const Compact& step, const Plan& plan);
 

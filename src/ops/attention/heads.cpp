@@ -8,14 +8,14 @@ namespace foothill::ops {
 
 Tensor by_heads(const Tensor& tensor, std::string_view layout, int64_t heads) {
   const bool fits = tensor.rank() == std::ssize(layout) &&
-                    (layout == "BSH" ? tensor.shape[2] % heads == 0
-                                     : tensor.shape[layout == "BNSD" ? 1 : 2] == heads);
+                    (layout.size() == 3 ? tensor.shape[2] % heads == 0
+                                        : tensor.shape[layout == "BNSD" ? 1 : 2] == heads);
   require(fits, "`{}` is {}; expected the layout {} with {} heads", tensor.name, tensor.shape,
           layout, heads);
   if (layout == "BNSD") return tensor;
   const View split =
-      layout == "BSH" ? tensor.split(2, Shape{heads, tensor.shape[2] / heads}) : View(tensor);
-  return {split.moved(2, 1), tensor.name};
+      layout.size() == 3 ? tensor.split(2, Shape{heads, tensor.shape[2] / heads}) : View(tensor);
+  return {split.moved(layout == "SBH" ? 1 : 0, 0).moved(2, 1), tensor.name};
 }
 
 Cache::Cache(TensorList list, std::string_view name, std::string_view layout, int64_t heads,

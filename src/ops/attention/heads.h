@@ -8,7 +8,7 @@
 
 namespace foothill::ops {
 
-/// `layout` is BSH, BSND or BNSD.
+/// `layout` is BSH, SBH, BSND or BNSD.
 Tensor by_heads(const Tensor& tensor, std::string_view layout, int64_t heads);
 
 /// Keys or values: one tensor, a list with one for each batch, or blocks that a table names.

@@ -2,12 +2,16 @@
 
 #include "ops/elementwise/planners.h"
 #include "ops/formulas.h"
+#include "ops/reductions.h"
 #include "ops/requirements.h"
+#include "ops/results.h"
+#include "ops/temporaries.h"
 
 namespace foothill::ops {
+namespace {
 
-void prelu(Plan& plan, const Tensor& self, const Tensor& weight, const Tensor& out) {
-  // A plain list has one weight for each channel. PyTorch passes one that broadcasts already.
+/// A plain list has one weight for each channel. PyTorch passes one that broadcasts already.
+Tensor slopes_for(const Tensor& self, const Tensor& weight) {
   Tensor slopes = weight;
   if (weight.count() == 1) {
     slopes.shape = slopes.strides = {};
@@ -16,7 +20,26 @@ void prelu(Plan& plan, const Tensor& self, const Tensor& weight, const Tensor& o
     while (slopes.rank() < self.rank() - 1) slopes = {slopes.with_unit_axis(1), weight.name};
   }
   require_broadcastable(slopes, self.shape, "`self`");
-  pointwise<function::LeakyRelu>(plan, {self, slopes}, out);
+  return slopes;
+}
+
+}  // namespace
+
+void prelu(Plan& plan, const Tensor& self, const Tensor& weight, const Tensor& out) {
+  pointwise<function::LeakyRelu>(plan, {self, slopes_for(self, weight)}, out);
+}
+
+void prelu_backward(Plan& plan, const Tensor& grad_output, const Tensor& self, const Tensor& weight,
+                    const Tensor& grad_input, const Tensor& grad_weight) {
+  require_same_shape(grad_output, self);
+  const Tensor slopes = slopes_for(self, weight);
+  require_like(grad_weight, weight);
+  const ElementType type = working_type(common_type({grad_output, self}));
+  View sums = slopes_for(self, grad_weight);
+  while (sums.rank() < self.rank()) sums = sums.with_unit_axis(0);
+  const View below_zero = mapped<function::Minimum>(plan, type, {self, Scalar::of(0)});
+  reduce(plan, Reduction::sum, formula<function::Multiply>(type, {grad_output, below_zero}), sums);
+  pointwise<function::LeakyReluGradient>(plan, {grad_output, self, slopes}, grad_input);
 }
 
 void threshold(Plan& plan, const Tensor& self, const Scalar& threshold, const Scalar& value,

@@ -1,6 +1,5 @@
 #include <cmath>
 
-#include "core/promotion.h"
 #include "ops/elementwise/planners.h"
 #include "ops/formulas.h"
 #include "ops/requirements.h"
@@ -10,7 +9,13 @@ namespace foothill::ops {
 namespace {
 
 /// A factor such as `alpha` must be a value of the type that it scales.
-Operand factor(std::string_view name, const Scalar& value, ElementType type) {
+Operand factor(std::string_view name, const Operand& given, ElementType type) {
+  if (given.view() != nullptr) {
+    require(can_cast(given.type(), type), "{} is {}, which cannot scale operands of type {}",
+            given.name(), given.type(), type);
+    return given;
+  }
+  const Scalar& value = given.scalar();
   const auto [real, imaginary] = value.as<Complex<double>>();
   require(imaginary == 0 || is_complex(type),
           "`{}` is complex; expected a real number, as the operands are {}", name, type);
@@ -25,12 +30,27 @@ Scalar negated(const Scalar& value) {
   return Scalar::of(Complex<double>{-real, -imaginary});
 }
 
+bool is_one(const Operand& alpha) { return alpha.view() == nullptr && alpha.scalar().equals(1); }
+
+/// `self` + `value` * a function of two tensors. A formula has no room for a fourth tensor.
+template <typename Function>
+void add_scaled_term(Plan& plan, const Tensor& self, const Tensor& tensor1, const Tensor& tensor2,
+                     const Operand& value, const Tensor& out) {
+  const ElementType type = common_type({self, tensor1, tensor2});
+  const Operand scale = factor("value", value, type);
+  if (scale.view() == nullptr)
+    return pointwise<Function>(plan, type, {self, tensor1, tensor2, scale}, out);
+  const Tensor scaled{mapped<function::Multiply>(plan, working_type(type), {scale, tensor1}),
+                      tensor1.name};
+  pointwise<Function>(plan, type, {self, scaled, tensor2, Operand::setting(1)}, out);
+}
+
 }  // namespace
 
-void add(Plan& plan, const Operand& self, const Operand& other, const Scalar& alpha,
+void add(Plan& plan, const Operand& self, const Operand& other, const Operand& alpha,
          const Tensor& out) {
   const ElementType type = common_type({self, other});
-  if (alpha.equals(1)) return pointwise<function::Add>(plan, type, {self, other}, out);
+  if (is_one(alpha)) return pointwise<function::Add>(plan, type, {self, other}, out);
   pointwise<function::AddScaled>(plan, type, {self, other, factor("alpha", alpha, type)}, out);
 }
 
@@ -41,11 +61,13 @@ void add_relu(Plan& plan, const Tensor& self, const Tensor& other, const Scalar&
   map<function::Relu>(plan, sums.type, {sums}, out);
 }
 
-void sub(Plan& plan, const Tensor& self, const Operand& other, const Scalar& alpha,
+void sub(Plan& plan, const Tensor& self, const Operand& other, const Operand& alpha,
          const Tensor& out) {
-  if (alpha.equals(1)) return pointwise<function::Subtract>(plan, {self, other}, out);
-  factor("alpha", alpha, common_type({self, other}));
-  add(plan, self, other, negated(alpha), out);
+  if (is_one(alpha)) return pointwise<function::Subtract>(plan, {self, other}, out);
+  const ElementType type = common_type({self, other});
+  factor("alpha", alpha, type);
+  if (alpha.view() == nullptr) return add(plan, self, other, negated(alpha.scalar()), out);
+  pointwise<function::AddProduct>(plan, type, {self, other, alpha, Operand::setting(-1)}, out);
 }
 
 void rsub(Plan& plan, const Tensor& self, const Operand& other, const Scalar& alpha,
@@ -53,17 +75,6 @@ void rsub(Plan& plan, const Tensor& self, const Operand& other, const Scalar& al
   if (alpha.equals(1)) return pointwise<function::Subtract>(plan, {other, self}, out);
   factor("alpha", alpha, common_type({self, other}));
   add(plan, other, self, negated(alpha), out);
-}
-
-void foreach_mul_scalar(Plan& plan, TensorList x, const Tensor& scalar, TensorList out) {
-  require_one_element(scalar);
-  require(out.size() == x.size(), "`out` has {} members; expected {}, as `x` has", out.size(),
-          x.size());
-  const View number = flattened(plan, scalar).at(0, 0);
-  for (size_t k = 0; k < x.size(); ++k) {
-    pointwise<function::Multiply>(plan, promote_with_scalar(x[k].type, scalar.type), {x[k], number},
-                                  out[k]);
-  }
 }
 
 void div_mod(Plan& plan, const Tensor& self, const Operand& other, int mode, const Tensor& out) {
@@ -74,17 +85,13 @@ void div_mod(Plan& plan, const Tensor& self, const Operand& other, int mode, con
 }
 
 void addcmul(Plan& plan, const Tensor& self, const Tensor& tensor1, const Tensor& tensor2,
-             const Scalar& value, const Tensor& out) {
-  const ElementType type = common_type({self, tensor1, tensor2});
-  pointwise<function::AddProduct>(plan, type,
-                                  {self, tensor1, tensor2, factor("value", value, type)}, out);
+             const Operand& value, const Tensor& out) {
+  add_scaled_term<function::AddProduct>(plan, self, tensor1, tensor2, value, out);
 }
 
 void addcdiv(Plan& plan, const Tensor& self, const Tensor& tensor1, const Tensor& tensor2,
-             const Scalar& value, const Tensor& out) {
-  const ElementType type = common_type({self, tensor1, tensor2});
-  pointwise<function::AddQuotient>(plan, type,
-                                   {self, tensor1, tensor2, factor("value", value, type)}, out);
+             const Operand& value, const Tensor& out) {
+  add_scaled_term<function::AddQuotient>(plan, self, tensor1, tensor2, value, out);
 }
 
 void masked_scale(Plan& plan, const Tensor& self, const Tensor& mask, double scale,

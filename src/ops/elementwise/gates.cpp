@@ -5,6 +5,7 @@
 #include "ops/elementwise/planners.h"
 #include "ops/formulas.h"
 #include "ops/requirements.h"
+#include "ops/results.h"
 #include "ops/temporaries.h"
 
 namespace foothill::ops {
@@ -24,6 +25,17 @@ std::pair<View, View> halves_of(const Tensor& self, int64_t dim) {
 void glu(Plan& plan, const Tensor& self, int64_t dim, const Tensor& out) {
   const auto [left, right] = halves_of(self, dim);
   pointwise<function::GatedBySigmoid>(plan, {left, right}, out);
+}
+
+void glu_backward(Plan& plan, const Tensor& grad_out, const Tensor& self, int64_t dim,
+                  const Tensor& out) {
+  const auto [values, gates] = halves_of(self, dim);
+  require_shape(grad_out, values.shape);
+  require_like(out, self);
+  const auto [of_values, of_gates] = halves_of(out, dim);
+  const ElementType type = common_type({grad_out, self});
+  map<function::GatedBySigmoid>(plan, type, {grad_out, gates}, of_values);
+  map<function::GateGradient>(plan, type, {grad_out, values, gates}, of_gates);
 }
 
 void swi_glu(Plan& plan, const Tensor& self, int64_t dim, const Tensor& out) {

@@ -4,6 +4,7 @@
 #include "ops/elementwise/planners.h"
 #include "ops/formulas.h"
 #include "ops/requirements.h"
+#include "ops/results.h"
 #include "ops/temporaries.h"
 
 namespace foothill::ops {
@@ -93,6 +94,28 @@ void trunc(Plan& plan, const Tensor& self, const Tensor& out) {
 
 void round(Plan& plan, const Tensor& self, const Tensor& out) {
   on_floats<function::Round>(plan, self, {self}, out);
+}
+
+void quantize(Plan& plan, const Tensor& x, const Tensor& scales,
+              const std::optional<Tensor>& zero_points, ElementType dtype, int axis,
+              const Tensor& out) {
+  require_same_shape(out, x);
+  require(out.type == dtype, "`out` is {}; expected {}, which `dtype` names", out.type, dtype);
+  const auto spread = [&](const Tensor& values) {
+    if (values.count() == 1) return in_shape(plan, values, {});
+    const int along = resolve_axis("axis", axis, x);
+    Shape shape = Shape::filled(x.rank() - along, 1);
+    if (x.rank() > 0) shape[0] = x.shape[along];
+    return in_shape(plan, values, shape);
+  };
+  const View steps = mapped<function::Divide>(plan, working_type(x.type), {x, spread(scales)});
+  map<function::Round>(plan, steps.type, {steps}, steps);
+  const View moved = converted(plan, steps, ElementType::float64);
+  if (zero_points) update<function::Add>(plan, moved, spread(*zero_points));
+  const double count = std::ldexp(1.0, 8 * size_of(dtype));
+  const double lowest = dtype == ElementType::uint8 ? 0 : -count / 2;
+  map<function::Clamp>(plan, moved.type,
+                       {moved, Scalar::of(lowest), Scalar::of(lowest + count - 1)}, out);
 }
 
 void round_decimals(Plan& plan, const Tensor& self, int64_t decimals, const Tensor& out) {

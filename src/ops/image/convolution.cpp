@@ -5,7 +5,9 @@
 #include "core/arithmetic.h"
 #include "ops/image/planners.h"
 #include "ops/linalg/products.h"
+#include "ops/reductions.h"
 #include "ops/requirements.h"
+#include "ops/results.h"
 #include "ops/temporaries.h"
 
 namespace foothill::ops {
@@ -35,25 +37,30 @@ int64_t spread_extent(const Slide& slide, int64_t after, int64_t extra) {
   return extent;
 }
 
-}  // namespace
+/// The arguments that say how the filters slide.
+struct Sliding {
+  IntArray stride;
+  IntArray padding;
+  IntArray dilation;
+  bool transposed = false;
+  IntArray output_padding = {};
+  int64_t groups = 1;
 
-void convolve(Plan& plan, const Convolution& convolution) {
-  const View& out = convolution.output;
-  Convolution staged = convolution;
-  if (!out.merged(first_image_axis, out.rank()))
-    staged.output = plan.temporary(out.type, out.shape);
-  (suits_direct(convolution) ? convolve_directly : convolve_unfolded)(plan, staged);
-  plan.copy(staged.output, out);
-}
+  View by_group(const View& view, int axis) const {
+    return view.split(axis, Shape{groups, view.shape[axis] / groups});
+  }
+  View grouped_filters(const Tensor& weight) const {
+    return by_group(channels_first(weight), 0).moved(1, transposed ? 2 : 1);
+  }
+};
 
-void convolution(Plan& plan, const Tensor& input, const Tensor& weight,
-                 const std::optional<Tensor>& bias, IntArray stride, IntArray padding,
-                 IntArray dilation, bool transposed, IntArray output_padding, int64_t groups,
-                 const Tensor& out, int8_t cube_math_type) {
-  require_math_type(cube_math_type);
+/// `out` may also be the gradient of the result. The views may be empty.
+Convolution checked_convolution(const Tensor& input, const Tensor& weight,
+                                const std::optional<Tensor>& bias, const Sliding& sliding,
+                                const Tensor& out) {
+  const auto& [stride, padding, dilation, transposed, output_padding, groups] = sliding;
   require_rank(input, 3, 5);
   require_rank(weight, input.rank(), input.rank());
-  require_castable(input.type, out);
   require_at_least("groups", groups, 1);
   const Tensor images = channels_first(input);
   const View filters = channels_first(weight);
@@ -85,20 +92,134 @@ void convolution(Plan& plan, const Tensor& input, const Tensor& weight,
     shape.push_back(transposed ? slide.extent : slide.positions);
     slides.push_back(slide);
   }
-  const View results = channels_first(out, shape);
-  if (input.empty() || out.empty()) {
-    if (!bias) return plan.fill(Scalar::of(0), results);
-    const View by_channel = results.moved(1, results.rank() - 1);
-    return plan.copy(bias->broadcast(by_channel.shape), by_channel);
-  }
+  return {working_type(common_type({input, weight})),
+          sliding.by_group(images, 1),
+          sliding.grouped_filters(weight),
+          bias ? std::optional(sliding.by_group(*bias, 0)) : std::nullopt,
+          slides,
+          sliding.by_group(channels_first(out, shape), 1)};
+}
 
-  const auto grouped = [&](const View& view, int axis) {
-    return view.split(axis, Shape{groups, view.shape[axis] / groups});
-  };
-  (transposed ? convolve_transposed : convolve)(
-      plan, {working_type(common_type({input, weight})), grouped(images, 1),
-             grouped(filters, 0).moved(1, transposed ? 2 : 1),
-             bias ? std::optional(grouped(*bias, 0)) : std::nullopt, slides, grouped(results, 1)});
+void add_convolution(Plan& plan, const Convolution& convolution, bool transposed) {
+  const View& out = convolution.output;
+  if (!convolution.input.empty() && !out.empty())
+    return (transposed ? convolve_transposed : convolve)(plan, convolution);
+  if (!convolution.bias) return plan.fill(Scalar::of(0), out);
+  View bias = *convolution.bias;
+  while (bias.rank() < out.rank() - 1) bias = bias.with_unit_axis(2);
+  plan.copy(bias.broadcast(out.shape), out);
+}
+
+void convolve_checked(Plan& plan, const Tensor& input, const Tensor& weight,
+                      const std::optional<Tensor>& bias, const Sliding& sliding,
+                      const Tensor& out) {
+  const Convolution convolution = checked_convolution(input, weight, bias, sliding, out);
+  require_castable(input.type, out);
+  add_convolution(plan, convolution, sliding.transposed);
+}
+
+void convolve_back(Plan& plan, const Tensor& gradient, const Tensor& input, const Tensor& weight,
+                   const Sliding& sliding, const std::array<std::optional<Tensor>, 3>& outputs) {
+  const Convolution forward = checked_convolution(input, weight, {}, sliding, gradient);
+  const ElementType type = forward.compute_type;
+  const auto& [of_input, of_weight, of_bias] = outputs;
+  if (of_input) {
+    require_like(*of_input, input);
+    add_convolution(plan,
+                    {type,
+                     forward.output,
+                     forward.filters.moved(1, 2),
+                     {},
+                     forward.slides,
+                     sliding.by_group(channels_first(*of_input), 1)},
+                    !sliding.transposed);
+  }
+  if (of_weight) {
+    require_like(*of_weight, weight);
+    const View filters = sliding.by_group(channels_first(*of_weight), 0);
+    const View& images = sliding.transposed ? forward.output : forward.input;
+    correlate(plan, {type,
+                     images,
+                     filters,
+                     {},
+                     forward.slides,
+                     sliding.transposed ? forward.input : forward.output});
+  }
+  if (of_bias)
+    report(plan,
+           reduced(plan, Reduction::sum, Formula::of(channels_first(gradient)), ~AxisSet().set(1),
+                   type),
+           of_bias);
+}
+
+/// From (time, batch, channel), or for a weight (tap, input channel, output channel).
+Tensor time_last(const Tensor& tensor, bool is_weight = false) {
+  require_rank(tensor, 3, 3);
+  const View moved = tensor.moved(0, 2);
+  return {is_weight ? moved.moved(0, 1) : moved, tensor.name};
+}
+
+}  // namespace
+
+void convolve(Plan& plan, const Convolution& convolution) {
+  const View& out = convolution.output;
+  Convolution staged = convolution;
+  if (!out.merged(first_image_axis, out.rank()))
+    staged.output = plan.temporary(out.type, out.shape);
+  (suits_direct(convolution) ? convolve_directly : convolve_unfolded)(plan, staged);
+  plan.copy(staged.output, out);
+}
+
+void convolution(Plan& plan, const Tensor& input, const Tensor& weight,
+                 const std::optional<Tensor>& bias, IntArray stride, IntArray padding,
+                 IntArray dilation, bool transposed, IntArray output_padding, int64_t groups,
+                 const Tensor& out, int8_t cube_math_type) {
+  require_math_type(cube_math_type);
+  convolve_checked(plan, input, weight, bias,
+                   {stride, padding, dilation, transposed, output_padding, groups}, out);
+}
+
+void convolution_backward(Plan& plan, const Tensor& grad_output, const Tensor& input,
+                          const Tensor& weight, IntArray /*bias_sizes*/, IntArray stride,
+                          IntArray padding, IntArray dilation, bool transposed,
+                          IntArray output_padding, int groups, const std::vector<bool>& output_mask,
+                          int8_t cube_math_type, const std::optional<Tensor>& grad_input,
+                          const std::optional<Tensor>& grad_weight,
+                          const std::optional<Tensor>& grad_bias) {
+  require_math_type(cube_math_type);
+  convolve_back(plan, grad_output, input, weight,
+                {stride, padding, dilation, transposed, output_padding, groups},
+                wanted<3>(output_mask, {grad_input, grad_weight, grad_bias}));
+}
+
+void conv_depthwise2d(Plan& plan, const Tensor& self, const Tensor& weight, IntArray kernel_size,
+                      const std::optional<Tensor>& bias, IntArray stride, IntArray padding,
+                      IntArray dilation, const Tensor& out, int8_t cube_math_type) {
+  require_math_type(cube_math_type);
+  require_rank(self, 4, 4);
+  require_rank(weight, 4, 4);
+  const Shape filters = channels_first(weight).shape;
+  require(per_axis("kernelSize", kernel_size, 2, 1) == Dims{filters[2], filters[3]},
+          "`kernelSize` is {}, and `weight` is {}", describe(kernel_size), weight.shape);
+  convolve_checked(plan, self, weight, bias,
+                   {stride, padding, dilation, false, {}, channels_first(self).shape[1]}, out);
+}
+
+void conv_tbc(Plan& plan, const Tensor& self, const Tensor& weight, const Tensor& bias, int64_t pad,
+              const Tensor& output, int8_t cube_math_type) {
+  require_math_type(cube_math_type);
+  convolve_checked(plan, time_last(self), time_last(weight, true), bias,
+                   {Dims{1}, Dims{pad}, Dims{1}}, time_last(output));
+}
+
+void conv_tbc_backward(Plan& plan, const Tensor& self, const Tensor& input, const Tensor& weight,
+                       const Tensor& /*bias*/, int64_t pad, int8_t cube_math_type,
+                       const Tensor& grad_input, const Tensor& grad_weight,
+                       const Tensor& grad_bias) {
+  require_math_type(cube_math_type);
+  convolve_back(plan, time_last(self), time_last(input), time_last(weight, true),
+                {Dims{1}, Dims{pad}, Dims{1}},
+                {time_last(grad_input), time_last(grad_weight, true), grad_bias});
 }
 
 }  // namespace foothill::ops

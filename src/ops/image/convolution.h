@@ -31,4 +31,8 @@ void convolve_directly(Plan& plan, const Convolution& convolution);
 
 void convolve_transposed(Plan& plan, const Convolution& convolution);
 
+/// The other way round: stores the gradient of the filters, and reads the output as that of the
+/// result. The views may be empty.
+void correlate(Plan& plan, const Convolution& convolution);
+
 }  // namespace foothill::ops

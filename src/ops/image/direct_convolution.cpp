@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/arithmetic.h"
+#include "ops/formulas.h"
 #include "ops/image/convolution.h"
 #include "ops/temporaries.h"
 
@@ -33,6 +34,42 @@ View windows_of(const View& padded, const std::vector<Slide>& slides) {
   return windows;
 }
 
+/// Room for some images with their padding.
+struct PaddedImages {
+  PaddedImages(Plan& plan, const Convolution& convolution) {
+    const View& input = convolution.input;
+    Shape shape{1, input.shape[1], input.shape[2]};
+    for (const Slide& slide : convolution.slides) shape.push_back(padded_extent(slide));
+    const int64_t fitting = padded_bytes / size_of(convolution.compute_type) / element_count(shape);
+    shape[0] = even_piece(input.shape[0], std::max<int64_t>(fitting, 1), 1);
+    inside = whole = filled(plan, Scalar::of(0), convolution.compute_type, shape);
+    for (int axis = first_image_axis; const Slide& slide : convolution.slides)
+      inside = inside.slice(axis++, slide.before, slide.extent);
+  }
+
+  View whole;
+  View inside;
+};
+
+/// Visits the windows of some images at a time, and says which.
+void for_each_piece(Plan& plan, const Convolution& convolution,
+                    FunctionRef<void(const View&, Range)> visit) {
+  const auto& [type, input, filters, bias, slides, out] = convolution;
+  if (input.type == type && std::ranges::all_of(slides, &Slide::stays_inside))
+    return visit(windows_of(input, slides), {0, input.shape[0]});
+  const PaddedImages padded(plan, convolution);
+  for (int64_t first = 0; first < input.shape[0]; first += padded.whole.shape[0]) {
+    const int64_t count = std::min(padded.whole.shape[0], input.shape[0] - first);
+    plan.copy(input.slice(0, first, count), padded.inside.slice(0, 0, count));
+    visit(windows_of(padded.whole.slice(0, 0, count), slides), {first, count});
+  }
+}
+
+/// From (image, group, channel, ...) to (group, image, ..., channel).
+View channels_innermost(const View& images) {
+  return images.moved(0, 1).moved(2, images.rank() - 1);
+}
+
 }  // namespace
 
 bool suits_direct(const Convolution& convolution) {
@@ -46,28 +83,34 @@ bool suits_direct(const Convolution& convolution) {
 }
 
 void convolve_directly(Plan& plan, const Convolution& convolution) {
-  const auto& [type, input, filters, bias, slides, out] = convolution;
+  const View& filters = convolution.filters;
   // The depth is one run, so that the filters are packed in large pieces.
   const View flat = merged(plan, filters, 2, filters.rank());
   const View right = flat.split(2, IntArray(filters.shape).subspan(2)).moved(1, filters.rank() - 1);
-  const View results = out.moved(0, 1).moved(2, out.rank() - 1);
-  if (input.type == type && std::ranges::all_of(slides, &Slide::stays_inside))
-    return plan.add(Contract{windows_of(input, slides), right, bias, results});
+  const View results = channels_innermost(convolution.output);
+  for_each_piece(plan, convolution, [&](const View& windows, Range images) {
+    plan.add(
+        Contract{windows, right, convolution.bias, results.slice(1, images.first, images.count)});
+  });
+}
 
-  Shape shape{1, input.shape[1], input.shape[2]};
-  for (const Slide& slide : slides) shape.push_back(padded_extent(slide));
-  shape[0] = even_piece(
-      input.shape[0], std::max<int64_t>(padded_bytes / size_of(type) / element_count(shape), 1), 1);
-  const View padded = filled(plan, Scalar::of(0), type, shape);
-  View inside = padded;
-  for (int axis = first_image_axis; const Slide& slide : slides)
-    inside = inside.slice(axis++, slide.before, slide.extent);
-  for (int64_t first = 0; first < input.shape[0]; first += shape[0]) {
-    const int64_t count = std::min(shape[0], input.shape[0] - first);
-    plan.copy(input.slice(0, first, count), inside.slice(0, 0, count));
-    plan.add(Contract{windows_of(padded.slice(0, 0, count), slides), right, bias,
-                      results.slice(1, first, count)});
-  }
+void correlate(Plan& plan, const Convolution& convolution) {
+  if (convolution.input.empty() || convolution.output.empty())
+    return plan.fill(Scalar::of(0), convolution.filters);
+  const View gradients = channels_innermost(convolution.output);
+  const View results = convolution.filters.moved(1, convolution.filters.rank() - 1);
+  const View sums = plan.temporary(convolution.compute_type, results.shape);
+  std::optional<View> part;
+  for_each_piece(plan, convolution, [&](View windows, Range images) {
+    // The channel and the taps are the rows, and the image and the positions the depth.
+    for (size_t k = 0; k <= convolution.slides.size(); ++k)
+      windows = windows.moved(windows.rank() - 1, 1);
+    if (images.first > 0 && !part) part = plan.temporary(sums.type, sums.shape);
+    plan.add(
+        Contract{windows, gradients.slice(1, images.first, images.count), {}, part.value_or(sums)});
+    if (part) update<function::Add>(plan, sums, *part);
+  });
+  plan.copy(sums, results);
 }
 
 }  // namespace foothill::ops

@@ -30,9 +30,31 @@ int64_t places_in(const View& view) {
   return element_count(IntArray(view.shape).subspan(first_image_axis));
 }
 
+/// The padding of the plain convolution that a transposed one of stride 1 amounts to.
+int64_t opposite_padding(const Slide& slide) {
+  return (slide.taps - 1) * slide.dilation - slide.before;
+}
+
+bool is_plain_in_reverse(const Slide& slide) {
+  return slide.stride == 1 && opposite_padding(slide) >= 0 &&
+         slide.taps <= slide.positions + 2 * slide.before;
+}
+
+void convolve_in_reverse(Plan& plan, Convolution convolution) {
+  const View reversed = plan.temporary(convolution.compute_type, convolution.filters.shape);
+  plan.add(Copy{convolution.filters, reversed,
+                AxisSet((1U << convolution.slides.size()) - 1) << first_image_axis});
+  convolution.filters = reversed;
+  for (Slide& slide : convolution.slides)
+    slide = {slide.taps, slide.dilation, slide.extent, 1, opposite_padding(slide), slide.positions};
+  convolve(plan, convolution);
+}
+
 }  // namespace
 
 void convolve_transposed(Plan& plan, const Convolution& convolution) {
+  if (std::ranges::all_of(convolution.slides, is_plain_in_reverse))
+    return convolve_in_reverse(plan, convolution);
   const ElementType type = convolution.compute_type;
   const View& out = convolution.output;
   const View sums = plan.temporary(type, out.shape);

@@ -14,6 +14,9 @@ namespace {
 
 /// The lines of one step stay in the cache, unless that would leave them too few positions.
 constexpr int64_t lines_bytes = 4 * mebibyte;
+/// With few output channels for each group, the lines are read too seldom to pay for a slower
+/// cache.
+constexpr int64_t grouped_lines_bytes = mebibyte;
 constexpr int64_t least_positions = 512;
 
 /// Taps that are `phases` apart read the same rows, `shift` positions apart.
@@ -51,6 +54,7 @@ class Convolver {
         outer_(convolution.slides[0]),
         sharing_(outer_),
         extra_rows_(sharing_.first_row(outer_.taps - 1)),
+        groups_(convolution.input.shape[1]),
         slides_(convolution.slides) {
     slides_[0].taps = sharing_.phases;
     slides_[0].positions += extra_rows_;
@@ -63,8 +67,12 @@ class Convolver {
     const std::optional<View> flat = input.merged(first_image_axis - 1, input.rank());
     if (flat && flat->strides.back() == 1 && std::ranges::all_of(slides_, &Slide::is_identity)) {
       arrange_filters(row_major_strides(shape_of_lines(1, outer_.positions)));
-      return multiply(*flat, results);
+      return multiply(*flat, 0, results);
     }
+
+    const int64_t group_bytes =
+        element_count(shape_of_lines(1, outer_.positions)) / groups_ * size_of(input.type);
+    groups_ = even_piece(groups_, std::max<int64_t>(grouped_lines_bytes / group_bytes, 1), 1);
 
     const auto bytes_for = [&](int64_t rows) {
       return checked_multiply(element_count(shape_of_lines(1, rows)), size_of(input.type));
@@ -73,8 +81,9 @@ class Convolver {
         std::max({lines_bytes / (bytes_for(1) / (1 + extra_rows_)), 4 * extra_rows_,
                   ceil_divide(least_positions, row_length_)});
     const int64_t rows = even_piece(outer_.positions, wanted_rows, 1);
-    const int64_t images =
-        even_piece(input.shape[0], std::max<int64_t>(lines_bytes / bytes_for(rows), 1), 1);
+    const int64_t images = even_piece(
+        input.shape[0],
+        groups_ < input.shape[1] ? 1 : std::max<int64_t>(lines_bytes / bytes_for(rows), 1), 1);
     const View lines = plan_.temporary(input.type, shape_of_lines(images, rows));
     arrange_filters(lines.strides);
     for (int64_t top = 0; top < outer_.positions; top += rows)
@@ -86,7 +95,7 @@ class Convolver {
 
   /// (image, group, channel, the taps of each axis, the positions of each axis).
   Shape shape_of_lines(int64_t images, int64_t rows) const {
-    Shape shape{images, convolution_.input.shape[1], convolution_.input.shape[2]};
+    Shape shape{images, groups_, convolution_.input.shape[2]};
     for (const Slide& slide : slides_) shape.push_back(slide.taps);
     shape.push_back(rows + extra_rows_);
     for (const Slide& slide : std::span(slides_).subspan(1)) shape.push_back(slide.positions);
@@ -137,23 +146,32 @@ class Convolver {
         results.slice(first_image_axis, rows.first * row_length_, rows.count * row_length_);
     for (int64_t first = 0; first < own.shape[0]; first += lines.shape[0]) {
       const int64_t count = std::min(lines.shape[0], own.shape[0] - first);
-      unfold(plan_, convolution_.input.slice(0, first, count), interleaved.slice(0, 0, count),
-             slides_);
-      multiply(flat.slice(0, 0, count), own.slice(0, first, count));
+      for (int64_t group = 0; group < own.shape[1]; group += groups_) {
+        const int64_t groups = std::min(groups_, own.shape[1] - group);
+        const auto piece = [&](const View& view) {
+          return view.slice(0, first, count).slice(1, group, groups);
+        };
+        const auto room = [&](const View& view) {
+          return view.slice(0, 0, count).slice(1, 0, groups);
+        };
+        unfold(plan_, piece(convolution_.input), room(interleaved), slides_);
+        multiply(room(flat), group, piece(own));
+      }
     }
   }
 
-  void multiply(const View& lines, const View& results) const {
-    Shape shape = filters_.shape;
+  void multiply(const View& lines, int64_t first_group, const View& results) const {
+    const auto own = [&](const View& view) { return view.slice(0, first_group, results.shape[1]); };
+    Shape shape = own(filters_).shape;
     shape.insert(0, results.shape[0]);
     Convolve step{convolution_.compute_type,
-                  filters_.broadcast(shape),
+                  own(filters_).broadcast(shape),
                   lines.with_unit_axis(2),
                   starts_,
                   {},
                   results};
     if (convolution_.bias)
-      step.bias = convolution_.bias->with_unit_axis(2).broadcast(results.shape);
+      step.bias = own(*convolution_.bias).with_unit_axis(2).broadcast(results.shape);
     plan_.add(std::move(step));
   }
 
@@ -162,6 +180,8 @@ class Convolver {
   Slide outer_;
   Sharing sharing_;
   int64_t extra_rows_;
+  /// How many are unfolded at a time.
+  int64_t groups_;
   /// What is unfolded. The first has the phases as its taps, and the current rows as its positions.
   std::vector<Slide> slides_;
   int64_t row_length_ = 1;

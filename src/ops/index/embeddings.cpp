@@ -6,6 +6,7 @@
 #include "ops/lookups.h"
 #include "ops/norms.h"
 #include "ops/requirements.h"
+#include "ops/results.h"
 #include "ops/temporaries.h"
 
 namespace foothill::ops {
@@ -153,29 +154,52 @@ void embedding_bag(Plan& plan, const Tensor& weight, const Tensor& indices, cons
   plan.copy(sizes.slice(0, 0, bag_size.shape[0]), bag_size);
 }
 
+void embedding_dense_backward(Plan& plan, const Tensor& grad, const Tensor& indices,
+                              uint64_t num_weights, uint64_t padding_idx, bool scale_grad_by_freq,
+                              const Tensor& out) {
+  require_rank(grad, 1, max_rank);
+  const auto rows = static_cast<int64_t>(num_weights);
+  require_shape(out, {rows, grad.shape.back()});
+  require_castable(grad.type, out);
+  require(element_count(IntArray(grad.shape).first(grad.rank() - 1)) == indices.count(),
+          "`grad` is {}; expected a row for each of `indices`, which is {}", grad.shape,
+          indices.shape);
+  check_index(plan, indices, rows);
+
+  const View named = flattened(plan, indices);
+  const View sums = workplace(plan, working_type(grad.type), out);
+  plan.fill(Scalar::of(0), sums);
+  scatter_into(plan, Combine::add, merged(plan, grad, 0, grad.rank() - 1),
+               slices_along(sums, 0, named));
+  if (padding_idx < num_weights)
+    plan.fill(Scalar::of(0), sums.at(0, static_cast<int64_t>(padding_idx)));
+  if (scale_grad_by_freq) {
+    const View counts = filled(plan, Scalar::of(0), int64, {rows});
+    plan.add(Scatter{Combine::add, repeated(plan, Scalar::of(1), int64, named.shape),
+                     slices_along(counts, 0, named)});
+    update<function::Maximum>(plan, counts, Scalar::of(1));
+    update<function::Divide>(plan, sums, counts.with_unit_axis(1));
+  }
+  plan.copy(sums, out);
+}
+
 void embedding_renorm(Plan& plan, const Tensor& self, const Tensor& indices, double max_norm,
                       double norm_type) {
   require_rank(self, 2, 2);
   check_index(plan, indices, self.shape[0], Negatives::count_from_end);
-  View listed = flattened(plan, indices);
-  if (listed.count() > self.shape[0]) {
+  View named = flattened(plan, indices);
+  if (named.count() > self.shape[0]) {
     // Each row is listed once. Any that is not wanted gives its place to one that is.
-    const View distinct = dense_copy(plan, listed.at(0, 0).broadcast({self.shape[0]}), listed.type);
-    plan.add(Scatter{Combine::replace, listed, slices_along(distinct, 0, listed)});
-    listed = distinct;
+    const View distinct = dense_copy(plan, named.at(0, 0).broadcast({self.shape[0]}), named.type);
+    plan.add(Scatter{Combine::replace, named, slices_along(distinct, 0, named)});
+    named = distinct;
   }
-  const Lookup places = slices_along(self, 0, listed);
+  const Lookup places = slices_along(self, 0, named);
   const View rows = plan.temporary(self.type, places.index.shape);
   plan.add(Gather{places, rows});
 
-  const ElementType type = working_type(self.type);
-  const View norms = plan.temporary(type, {rows.shape[0], 1});
-  add_norm(plan, rows, type, norm_type, norms);
-  const View too_long = mapped<function::Less>(plan, float64, {Scalar::of(max_norm), norms});
-  map<function::Add>(plan, type, {norms, Scalar::of(1e-7)}, norms);
-  map<function::Divide>(plan, type, {Scalar::of(max_norm), norms}, norms);
-  select(plan, too_long, norms, Scalar::of(1), norms);
-  map<function::Multiply>(plan, type, {rows, norms}, rows);
+  update<function::Multiply>(plan, rows,
+                             shrinking_factors(plan, rows, AxisSet().set(1), norm_type, max_norm));
   plan.add(Scatter{Combine::replace, rows, places});
 }
 

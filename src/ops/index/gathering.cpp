@@ -1,3 +1,4 @@
+#include "ops/formulas.h"
 #include "ops/found_output.h"
 #include "ops/index/planners.h"
 #include "ops/lookups.h"
@@ -5,6 +6,17 @@
 #include "ops/temporaries.h"
 
 namespace foothill::ops {
+namespace {
+
+/// Returns how many rows were found.
+View list_coordinates(Plan& plan, const View& self, const View& rows) {
+  const View mask = is_complex(self.type) ? converted(plan, self, ElementType::boolean) : self;
+  const View found = plan.found_count();
+  plan.add(Compact{mask, std::nullopt, rows, found});
+  return found;
+}
+
+}  // namespace
 
 void gather(Plan& plan, const Tensor& self, int64_t dim, const Tensor& index, const Tensor& out) {
   const int axis = resolve_axis("dim", dim, self);
@@ -47,10 +59,23 @@ void take(Plan& plan, const Tensor& self, const Tensor& index, const Tensor& out
 }
 
 void nonzero(Plan& plan, const Tensor& self, const Tensor& out) {
-  const View mask =
-      is_complex(self.type) ? converted(plan, self, ElementType::boolean) : View(self);
   const FoundView rows = found_output(plan, out, {self.count(), self.rank()}, 0);
-  plan.add(Compact{mask, std::nullopt, rows.capacity, plan.found_count()});
+  list_coordinates(plan, self, rows.capacity);
+}
+
+void nonzero_v2(Plan& plan, const Tensor& self, const Tensor& out) {
+  const FoundView columns = found_output(plan, out, {self.rank(), self.count()}, 1);
+  if (!columns.packed_stride) {
+    list_coordinates(plan, self, columns.capacity.moved(0, 1));
+    return;
+  }
+  // Where each row of the result starts is known only once the columns are counted.
+  const View rows = plan.temporary(out.type, {self.count(), self.rank()});
+  const View found = list_coordinates(plan, self, rows);
+  const View is_found =
+      mapped<function::Less>(plan, found.type, {counting(plan, self.count()), found});
+  plan.add(Compact{is_found.broadcast(columns.capacity.shape), rows.moved(0, 1),
+                   flattened(plan, columns.capacity), plan.temporary(found.type, {})});
 }
 
 }  // namespace foothill::ops

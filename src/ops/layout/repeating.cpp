@@ -105,6 +105,20 @@ void repeat_interleave_with_dim(Plan& plan, const Tensor& self, const Tensor& re
   repeat_by_counts(plan, lifted(self), repeats, resolve_axis("dim", dim, self), output_size, out);
 }
 
+void repeat_interleave_grad(Plan& plan, const Tensor& y_grad, const Tensor& repeats, int64_t axis,
+                            const Tensor& out) {
+  require_rank(y_grad, 1, max_rank);
+  const int along = resolve_axis("axis", axis, y_grad);
+  Shape expected = y_grad.shape;
+  if (out.rank() == y_grad.rank()) expected[along] = out.shape[along];
+  require_shape(out, expected);
+  require_castable(y_grad.type, out);
+  const View places = origins(plan, repeats, expected[along], y_grad.shape[along]);
+  const View sums = filled(plan, Scalar::of(0), working_type(y_grad.type), out.shape);
+  scatter_into(plan, Combine::add, y_grad, slices_along(sums, along, places));
+  plan.copy(sums, out);
+}
+
 void repeat_interleave_tensor(Plan& plan, const Tensor& repeats, int64_t total, const Tensor& out) {
   require_shape(out, {total});
   require_castable(repeats.type, out);

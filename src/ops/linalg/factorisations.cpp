@@ -37,6 +37,11 @@ void deliver(Plan& plan, const View& results, const Tensor& self, const Tensor& 
   plan.copy(batched, out);
 }
 
+void fill_with_identities(Plan& plan, const View& matrices) {
+  plan.fill(Scalar::of(0), matrices);
+  plan.fill(Scalar::of(1), matrices.diagonal(1, 2));
+}
+
 }  // namespace
 
 void inverse(Plan& plan, const Tensor& self, const Tensor& out) {
@@ -58,19 +63,34 @@ void slogdet(Plan& plan, const Tensor& self, const Tensor& sign_out, const Tenso
 }
 
 void linalg_qr(Plan& plan, const Tensor& self, int64_t mode, const Tensor& q, const Tensor& r) {
-  enum Mode : int64_t { reduced, complete, only_r };
-  require_between("mode", mode, reduced, only_r);
+  enum Mode : int64_t { thin, complete, only_r };
+  require_between("mode", mode, thin, only_r);
   const int64_t rows = self.shape[batches_of(self).size()];
   const int64_t columns = self.shape.back();
   const int64_t inner = mode == complete ? rows : std::min(rows, columns);
   const std::vector<View> parts = factorise(plan, Factorise::Kind::qr, self,
                                             {{rows, mode == only_r ? 0 : inner}, {inner, columns}});
-  if (self.empty()) {
-    plan.fill(Scalar::of(0), parts[0]);
-    plan.fill(Scalar::of(1), parts[0].diagonal(1, 2));
-  }
+  if (self.empty()) fill_with_identities(plan, parts[0]);
   if (mode != only_r) deliver(plan, parts[0], self, q);
   deliver(plan, parts[1], self, r);
+}
+
+void svd(Plan& plan, const Tensor& input, bool full_matrices, bool compute_uv, const Tensor& sigma,
+         const Tensor& u, const Tensor& v) {
+  const int64_t rows = input.shape[batches_of(input).size()];
+  const int64_t columns = input.shape.back();
+  const int64_t count = std::min(rows, columns);
+  const auto vectors = [&](int64_t length) -> Shape {
+    return {length, !compute_uv ? 0 : full_matrices ? length : count};
+  };
+  const std::vector<View> parts =
+      factorise(plan, Factorise::Kind::svd, input, {{1, count}, vectors(rows), vectors(columns)});
+  deliver(plan, parts[0].at(1, 0).components().at(2, 0), input, sigma);
+  if (!compute_uv) return;
+  for (int k = 1; const Tensor& out : {u, v}) {
+    if (input.empty()) fill_with_identities(plan, parts[k]);
+    deliver(plan, parts[k++], input, out);
+  }
 }
 
 void triangular_solve(Plan& plan, const Tensor& self, const Tensor& a, bool upper, bool transpose,

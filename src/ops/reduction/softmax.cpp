@@ -4,6 +4,7 @@
 #include "ops/reduction/planners.h"
 #include "ops/reductions.h"
 #include "ops/requirements.h"
+#include "ops/results.h"
 #include "ops/temporaries.h"
 
 namespace foothill::ops {
@@ -26,6 +27,13 @@ void add_log_softmax(Plan& plan, const View& self, int axis, ElementType type, c
   const View peaks = peaks_of(plan, self, axes, type);
   const View logs = mapped<function::Log>(plan, type, {totals_of(plan, self, peaks, axes, type)});
   map<function::SubtractBoth>(plan, type, {self, peaks, logs}, out);
+}
+
+AxisSet gradient_axes(const Tensor& gradient, const Tensor& result, int64_t dim,
+                      const Tensor& out) {
+  require_same_shape(result, gradient);
+  require_like(out, gradient);
+  return AxisSet().set(resolve_axis("dim", dim, result));
 }
 
 }  // namespace
@@ -66,6 +74,25 @@ void log_softmax(Plan& plan, const Tensor& self, int64_t dim, const Tensor& out)
   require_same_shape(out, self);
   require_castable(self.type, out);
   add_log_softmax(plan, self, resolve_axis("dim", dim, self), working_type(self.type), out);
+}
+
+void softmax_backward(Plan& plan, const Tensor& grad_output, const Tensor& output, int64_t dim,
+                      const Tensor& out) {
+  const AxisSet axes = gradient_axes(grad_output, output, dim, out);
+  if (out.empty()) return;
+  const ElementType type = working_type(common_type({grad_output, output}));
+  const View totals = reduced(plan, Reduction::sum,
+                              formula<function::Multiply>(type, {grad_output, output}), axes, type);
+  pointwise<function::ScaledDifference>(plan, type, {grad_output, totals, output}, out);
+}
+
+void log_softmax_backward(Plan& plan, const Tensor& grad_output, const Tensor& output, int64_t dim,
+                          const Tensor& out) {
+  const AxisSet axes = gradient_axes(grad_output, output, dim, out);
+  if (out.empty()) return;
+  const ElementType type = working_type(common_type({grad_output, output}));
+  const View totals = reduced(plan, Reduction::sum, Formula::of(grad_output), axes, type);
+  pointwise<function::LogSoftmaxGradient>(plan, type, {grad_output, output, totals}, out);
 }
 
 void softmax_cross_entropy_with_logits(Plan& plan, const Tensor& features, const Tensor& labels,

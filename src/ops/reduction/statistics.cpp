@@ -7,6 +7,7 @@
 #include "ops/reduction/planners.h"
 #include "ops/reductions.h"
 #include "ops/requirements.h"
+#include "ops/results.h"
 #include "ops/temporaries.h"
 
 namespace foothill::ops {
@@ -59,6 +60,19 @@ void linalg_vector_norm(Plan& plan, const Tensor& self, const Scalar& ord, IntAr
                         bool keep_dim, ElementType dtype, const Tensor& out) {
   require(!is_integral(dtype), "`dtype` is {}; expected a float or complex type", dtype);
   vector_norm(plan, self, promote(self.type, dtype).value(), ord, dim, keep_dim, out);
+}
+
+void renorm(Plan& plan, const Tensor& self, const Scalar& p, int64_t dim, const Scalar& max_norm,
+            const Tensor& out) {
+  require_rank(self, 2, max_rank);
+  require(p.as<double>() >= 0, "`p` is {}; expected at least 0", p.as<double>());
+  require(max_norm.as<double>() >= 0, "`maxNorm` is {}; expected at least 0",
+          max_norm.as<double>());
+  const AxisSet others = ~AxisSet().set(resolve_axis("dim", dim, self));
+  require_like(out, self);
+  if (out.empty()) return;
+  const View factors = shrinking_factors(plan, self, others, p.as<double>(), max_norm.as<double>());
+  pointwise<function::Multiply>(plan, factors.type, {self, factors}, out);
 }
 
 void var(Plan& plan, const Tensor& self, IntArray dim, bool unbiased, bool keep_dim,

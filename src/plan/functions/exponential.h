@@ -163,6 +163,16 @@ struct TanhGelu {
   }
 };
 
+struct SigmoidGelu {
+  template <Float T>
+  static constexpr T sharpness = 1.702;
+
+  template <Float T>
+  static T apply(T x) {
+    return GatedBySigmoid::apply(x, sharpness<T> * x);
+  }
+};
+
 struct Elu {
   template <Float T>
   static T apply(T x, T negative_scale, T positive_scale, T input_scale) {
@@ -253,7 +263,7 @@ struct ShiftedLog {
 
 using ExponentialFunctions =
     List<Exp, Expm1, Log, Log1p, Sinh, Cosh, Tanh, Erf, Sigmoid, GatedBySigmoid, Silu, GatedBySilu,
-         Gelu, TanhGelu, Elu, Softplus, Mish, LogSigmoid, Logit, XLogY, LogAddExp<false>,
-         LogAddExp<true>, ExpOfDifference, NormalisedExp, ShiftedLog>;
+         Gelu, TanhGelu, SigmoidGelu, Elu, Softplus, Mish, LogSigmoid, Logit, XLogY,
+         LogAddExp<false>, LogAddExp<true>, ExpOfDifference, NormalisedExp, ShiftedLog>;
 
 }  // namespace foothill::function

@@ -101,6 +101,13 @@ struct IsClose {
   }
 };
 
+struct IsOutsideBand {
+  template <std::same_as<int64_t> T>
+  static bool apply(T column, T row, T lowest, T highest) {
+    return (column - row < lowest) | (column - row > highest);
+  }
+};
+
 struct LogicalNot {
   template <typename T>
   requires Real<T> || HalfNumber<T> || std::same_as<T, bool>
@@ -179,7 +186,7 @@ struct ShiftRight {
 
 using LogicFunctions =
     List<Equal, NotEqual, Less, LessOrEqual, IsFinite, IsInf, IsNegInf, IsPosInf, IsNumber, Signbit,
-         IsClose<false>, IsClose<true>, LogicalNot, LogicalAnd, LogicalOr, LogicalXor, BitwiseNot,
-         BitwiseAnd, BitwiseOr, BitwiseXor, ShiftLeft, ShiftRight>;
+         IsClose<false>, IsClose<true>, IsOutsideBand, LogicalNot, LogicalAnd, LogicalOr,
+         LogicalXor, BitwiseNot, BitwiseAnd, BitwiseOr, BitwiseXor, ShiftLeft, ShiftRight>;
 
 }  // namespace foothill::function

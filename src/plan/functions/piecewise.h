@@ -201,9 +201,27 @@ struct Frac {
   }
 };
 
+struct IsRoundingMode {
+  template <std::same_as<int64_t> T>
+  static bool apply(T mode) {
+    return (mode == 1) | (mode == 2) | (mode == 3) | (mode == 5) | (mode == 7);
+  }
+};
+
+/// The modes are numbered as ForeachRoundOffNumber has them.
+struct RoundInMode {
+  template <Float T>
+  static T apply(T x, T mode) {
+    const T directed = mode == 2 ? std::floor(x) : std::ceil(x);
+    const T cut = mode == 5 ? std::trunc(x) : Frac::apply(x);
+    const T chosen = mode < 5 ? directed : cut;
+    return mode == 1 ? std::rint(x) : chosen;
+  }
+};
+
 using PiecewiseFunctions =
     List<Select, Maximum, Minimum, Clamp, Relu, LeakyRelu, Threshold, Hardshrink, Softshrink,
          Hardsigmoid, Hardswish, Heaviside, NanToNum, ZeroIfNan, WrapBelow, Bin, FoldIndex, Floor,
-         Ceil, Trunc, Round, RoundToFraction, RoundToMultiple, Frac>;
+         Ceil, Trunc, Round, RoundToFraction, RoundToMultiple, Frac, IsRoundingMode, RoundInMode>;
 
 }  // namespace foothill::function

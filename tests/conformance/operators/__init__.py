@@ -1,4 +1,5 @@
-"""The conformance table: one entry for each operator. In-place forms follow from their bases."""
+"""The conformance table: one entry for each operator. In-place and foreach forms follow
+from their bases."""
 
 from dataclasses import replace
 from importlib import import_module
@@ -9,6 +10,7 @@ import torch
 from binding import OPERATORS
 
 from ..oracle import expect
+from .foreach import foreach_form
 
 
 def in_place_form(base):
@@ -58,4 +60,9 @@ ENTRIES |= {
     name: in_place_form(ENTRIES[operator.base.name])
     for name, operator in OPERATORS.items()
     if operator.base and name not in ENTRIES and operator.base.name in ENTRIES
+}
+ENTRIES |= {
+    name: foreach_form(operator, ENTRIES[operator.each])
+    for name, operator in OPERATORS.items()
+    if isinstance(operator.each, str)
 }

@@ -128,6 +128,8 @@ ENTRIES = [
         [(0,), (0,), (1,)],
         refusals=[refusal("`approximate` is 2", approximate=2)],
     ),
+    *pointwise("FastGelu", FLOATS, lambda x: x * (1.702 * x).sigmoid(), IN_TAILS, moderate),
+    *pointwise("LogSigmoid", FLOATS, functional.logsigmoid, CLOSE, any_scale),
     *pointwise("Elu", FLOATS, torch.ops.aten.elu, CLOSE, any_scale, [(1, 1, 1), (1.5, 0.75, 2)]),
     *pointwise(
         "Celu",

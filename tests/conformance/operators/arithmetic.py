@@ -63,14 +63,6 @@ def power_cases(dtype):
         yield case(finite(dtype, 3, 25), exponent)
 
 
-def foreach_cases(dtype):
-    yield case(
-        [small(dtype, 3, 5), small(dtype, 70), small(dtype), small(dtype, 0)], small(dtype, 1)
-    )
-    if dtype == torch.bfloat16:
-        yield case([small(dtype, 9)], torch.tensor(2.5))
-
-
 def masked_scale_cases(dtype):
     for mask_type in (torch.uint8, torch.int8, dtype):
         yield case(moderate(dtype, 3, 25), small(mask_type, 3, 25, low=0, high=1), 1.25)
@@ -224,15 +216,5 @@ ENTRIES = [
         lambda x, mask, scale: x * mask * scale,
         masked_scale_cases,
         tolerance=FEW_ROUNDINGS,
-    ),
-    Entry(
-        "ForeachMulScalar",
-        NUMBERS,
-        lambda xs, scalar: [x * scalar.reshape(()) for x in xs],
-        foreach_cases,
-        refusals=[
-            refusal("`scalar` is [2]; expected one element", scalar=torch.ones(2)),
-            refusal("`out` has 1 members; expected 4", out=[torch.ones(3, 5)]),
-        ],
     ),
 ]

@@ -290,6 +290,14 @@ ENTRIES = [
         capacity=lambda x: [(torch.int64, [x.numel(), x.dim()])],
     ),
     Entry(
+        "NonzeroV2",
+        EVERY_TYPE,
+        lambda x: torch.nonzero(x).T,
+        nonzero_cases,
+        lambda: [case(torch.rand(31, 515, 7) < 0.4)],
+        capacity=lambda x: [(torch.int64, [x.dim(), x.numel()])],
+    ),
+    Entry(
         "OneHot",
         INTEGERS,
         one_hot,

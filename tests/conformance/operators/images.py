@@ -64,6 +64,7 @@ def convolution_cases(dtype):
 
 def large_convolutions():
     yield convolved(torch.float32, (3, 32, 120, 131), (40, 32, 3, 3), padding=1)
+    yield convolved(torch.float32, (2, 50, 60, 61), (50, 1, 3, 3), padding=1, groups=50)
     yield convolved(torch.float32, (9, 70, 7, 7), (130, 70, 3, 3), padding=1)
     yield convolved(torch.float16, (2, 3, 131, 140), (16, 3, 7, 7), stride=2, padding=3)
     yield convolved(torch.float32, (2, 20, 40, 40), (20, 30, 4, 4), stride=2, extra=[0])
@@ -77,6 +78,7 @@ WINDOWS = [
     ((1, 2, 7, 7), [7], [1], [0]),
     ((1, 1, 5, 11), [1, 4], [3, 5], [0, 2]),
     ((0, 2, 4, 4), [2], [2], [0]),
+    ((2, 2, 4, 9), [2, 3], [2, 3], [0]),
 ]
 
 

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from functools import reduce
 
 import torch
@@ -103,6 +104,17 @@ def qr_cases(dtype):
         ((2, 1, 20, 9), 0),
     ]:
         yield case(well_conditioned(dtype, *shape), mode)
+
+
+def singular_cases(dtype):
+    """The vectors are not unique, so test_known_values.py judges them."""
+    for shape in [(5, 3), (2, 3, 7), (2, 1, 20, 20), (3, 0)]:
+        yield case(finite(dtype, *shape), False, False)
+
+
+def singular_values(x, *_):
+    wide = x.to(torch.complex128 if x.is_complex() else torch.float64)
+    return torch.linalg.svdvals(wide).to(x.dtype.to_real()), x.new_empty(0), x.new_empty(0)
 
 
 def triangular_cases(dtype):
@@ -241,6 +253,14 @@ ENTRIES = [
         ],
     ),
     Entry(
+        "Svd",
+        INEXACT,
+        singular_values,
+        singular_cases,
+        tolerance=Tolerance(32, floor=8),
+        unused=("u", "v"),
+    ),
+    Entry(
         "Slogdet",
         INEXACT,
         in_doubles(torch.linalg.slogdet),
@@ -256,4 +276,9 @@ ENTRIES = [
         tolerance=Tolerance(32, floor=30),
         refusals=[refusal("`mode` is 3", mode=3)],
     ),
+]
+ENTRIES += [
+    replace(entry, name=f"{entry.name}WeightNz", large_cases=tuple)
+    for entry in ENTRIES
+    if entry.name in ("Matmul", "BatchMatMul")
 ]

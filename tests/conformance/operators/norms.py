@@ -1,4 +1,5 @@
 import math
+from dataclasses import replace
 
 import torch
 
@@ -100,3 +101,4 @@ ENTRIES = [
         ],
     ),
 ]
+ENTRIES += [replace(entry, name="FastLayerNorm") for entry in ENTRIES if entry.name == "LayerNorm"]

@@ -61,7 +61,34 @@ def product_cases(dtype):
     yield case(x, weight, scale, None, *to_bytes, None, 0)
 
 
+def quantise_cases(dtype):
+    for result in (torch.int8, torch.uint8, torch.int32):
+        x = (small(torch.float32, 4, 3, 70, low=-999, high=999) / 8).to(dtype)
+        yield case(x, torch.tensor([0.25, 1, 4]), torch.tensor([3, 0, 9]), result, 1)
+        yield case(x, torch.tensor([0.5]), None, result, 7)
+
+
+def quantised(x, scales, zero_points, dtype, _axis):
+    limits = torch.iinfo(dtype)
+    zero_points = torch.zeros(3) if zero_points is None else zero_points
+    scales, zero_points = scales.float().expand(3), zero_points.int()
+    rounded = torch.fake_quantize_per_channel_affine(
+        x.float(), scales, zero_points, 1, max(limits.min, -(2**20)), min(limits.max, 2**20)
+    )
+    return (rounded / scales[:, None] + zero_points[:, None]).to(dtype)
+
+
 ENTRIES = [
+    Entry(
+        "Quantize",
+        (*FLOATS, torch.float64),
+        quantised,
+        quantise_cases,
+        refusals=[
+            refusal("`scales` is [2]", scales=torch.ones(2)),
+            refusal("which `dtype` names", dtype=torch.uint8),
+        ],
+    ),
     Entry(
         "WeightQuantBatchMatmulV2",
         FLOATS,

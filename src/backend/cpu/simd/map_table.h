@@ -13,8 +13,9 @@ namespace foothill::cpu::simd {
 /// These are vectorised by the compiler, for real types. It may fuse the series' multiplications
 /// and additions.
 using ExactFunctions = decltype(function::ArithmeticFunctions() + function::LogicFunctions() +
-                                function::PiecewiseFunctions());
-using SeriesFunctions = function::ExponentialFunctions;
+                                function::PiecewiseFunctions() + function::SamplingFunctions());
+using SeriesFunctions = decltype(function::ExponentialFunctions() + function::GradientFunctions() +
+                                 function::LossFunctions());
 
 /// `Compiler::takes<Function, T>` says which kernels there are, and `Compiler::kernel` makes one.
 template <typename Compiler>

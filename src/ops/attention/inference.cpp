@@ -3,33 +3,11 @@
 
 #include "ops/attention/heads.h"
 #include "ops/attention/planners.h"
+#include "ops/attention/scores.h"
 #include "ops/requirements.h"
 
 namespace foothill::ops {
 namespace {
-
-enum SparseMode : int64_t { by_tokens, by_mask, causal_from_start, causal_from_end, banded };
-
-/// Further than any two tokens are apart, and too small to overflow.
-constexpr int64_t unlimited = int64_t{1} << 61;
-
-struct Sparsity {
-  SparseMode mode;
-  int64_t pre_tokens;
-  int64_t next_tokens;
-
-  Attend::Band band(int64_t queries, int64_t keys) const {
-    const int64_t before = std::clamp(pre_tokens, -unlimited, unlimited);
-    const int64_t after = std::clamp(next_tokens, -unlimited, unlimited);
-    switch (mode) {
-      case by_tokens: return {before, after};
-      case causal_from_start: return {unlimited, 0};
-      case causal_from_end: return {unlimited, keys - queries};
-      case banded: return {before - (keys - queries), after + (keys - queries)};
-      default: return {unlimited, unlimited};
-    }
-  }
-};
 
 /// The real number of tokens in each batch. An empty list means that all of them count.
 int64_t length_of(std::string_view name, IntArray lengths, int64_t batch, int64_t room) {
@@ -44,22 +22,6 @@ void require_lengths(std::string_view name, IntArray lengths, int64_t batches) {
   require(lengths.size() <= 1 || std::ssize(lengths) >= batches,
           "`{}` has {} values; expected one, or one for each of the {} batches", name,
           lengths.size(), batches);
-}
-
-/// A bias or a mask as (batch, head, query, key). It may be larger than the scores.
-View over_scores(const Tensor& tensor, const Shape& scores) {
-  View view = tensor;
-  if (view.rank() == 2)
-    view = view.with_unit_axis(scores[2] == 1 && view.shape[0] == scores[0] ? 1 : 0);
-  if (view.rank() == 3) view = view.with_unit_axis(1);
-  const auto spreads = [&](int axis) {
-    return view.shape[axis] == 1 || view.shape[axis] == scores[axis];
-  };
-  require(view.rank() == 4 && spreads(0) && spreads(1) && view.shape[2] >= scores[2] &&
-              view.shape[3] >= scores[3],
-          "`{}` is {}; expected it to cover the scores, which are {}", tensor.name, tensor.shape,
-          scores);
-  return view.slice(2, 0, scores[2]).slice(3, 0, scores[3]).broadcast(scores);
 }
 
 /// Everything that has a row for each query, as (batch, head, query, any).
@@ -98,12 +60,6 @@ void attend(Plan& plan, const Rows& rows, int64_t first_batch, int64_t queries, 
   plan.add(step);
   clear(rows.output, 0);
   if (rows.log_total) clear(*rows.log_total, std::numeric_limits<float>::infinity());
-}
-
-void require_features(std::string_view name, int64_t features) {
-  require(1 <= features && features <= Attend::most_features,
-          "`{}` has {} features in each head; expected 1 to {}", name, features,
-          Attend::most_features);
 }
 
 }  // namespace

@@ -1,0 +1,67 @@
+#include <map>
+#include <mutex>
+#include <utility>
+
+#include "acl/acl.h"
+#include "api/boundary.h"
+#include "runtime/context.h"
+
+using namespace foothill;
+using namespace foothill::api;
+
+namespace {
+
+/// The values are only kept to be read back. Those of the process have a null context.
+void with_option(runtime::Handle context, aclSysParamOpt option, FunctionRef<void(int64_t&)> use) {
+  require(static_cast<unsigned>(option) <= ACL_OPT_STRONG_CONSISTENCY,
+          "`opt` is {}; expected 0 to 2", static_cast<int>(option));
+  static std::mutex mutex;
+  static auto* const values = new std::map<std::pair<runtime::Handle, int>, int64_t>;
+  const std::scoped_lock lock(mutex);
+  use((*values)[{context, option}]);
+}
+
+void set_option(runtime::Handle context, aclSysParamOpt option, int64_t value) {
+  with_option(context, option, [&](int64_t& kept) { kept = value; });
+}
+
+void get_option(runtime::Handle context, aclSysParamOpt option, int64_t* value) {
+  require_pointer("value", value);
+  with_option(context, option, [&](const int64_t& kept) { *value = kept; });
+}
+
+}  // namespace
+
+aclError aclrtSetSysParamOpt(aclSysParamOpt opt, int64_t value) {
+  return acl_call([&] { set_option(nullptr, opt, value); });
+}
+
+aclError aclrtGetSysParamOpt(aclSysParamOpt opt, int64_t* value) {
+  return acl_call([&] { get_option(nullptr, opt, value); });
+}
+
+aclError aclrtCtxSetSysParamOpt(aclSysParamOpt opt, int64_t value) {
+  return acl_call([&] { set_option(runtime::current_context(), opt, value); });
+}
+
+aclError aclrtCtxGetSysParamOpt(aclSysParamOpt opt, int64_t* value) {
+  return acl_call([&] { get_option(runtime::current_context(), opt, value); });
+}
+
+aclError aclrtSetDeviceSatMode(aclrtFloatOverflowMode mode) {
+  if (mode == ACL_RT_OVERFLOW_MODE_SATURATION) return refuse_unsupported("saturating floats");
+  return acl_call([&] {
+    require(mode == ACL_RT_OVERFLOW_MODE_INFNAN, "`mode` is {}; expected 1",
+            static_cast<int>(mode));
+  });
+}
+
+aclError aclrtGetDeviceSatMode(aclrtFloatOverflowMode* mode) {
+  return acl_call([&] {
+    require_pointer("mode", mode);
+    *mode = ACL_RT_OVERFLOW_MODE_INFNAN;
+  });
+}
+
+// A limit that suits a card would cut a CPU's correct work short.
+aclError aclrtSetOpExecuteTimeOut(uint32_t /*timeout*/) { return ACL_SUCCESS; }

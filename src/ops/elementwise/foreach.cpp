@@ -1,0 +1,39 @@
+// One member of the foreach operators that have no base.
+
+#include "ops/elementwise/planners.h"
+#include "ops/formulas.h"
+#include "ops/norms.h"
+#include "ops/reductions.h"
+#include "ops/requirements.h"
+#include "ops/temporaries.h"
+
+namespace foothill::ops {
+
+void foreach_round_off_number(Plan& plan, const Tensor& x, const Operand& mode, const Tensor& out) {
+  if (mode.view() == nullptr) {
+    const double number = mode.scalar().as<double>();
+    require(number == 1 || number == 2 || number == 3 || number == 5 || number == 7,
+            "`roundMode` is {}; expected 1, 2, 3, 5 or 7", number);
+  } else {
+    const View known = mapped<function::IsRoundingMode>(plan, ElementType::int64, {mode});
+    plan.add(Check{converted(plan, known, ElementType::int64), 1, 1,
+                   "whether `roundMode` is 1, 2, 3, 5 or 7"});
+  }
+  pointwise<function::RoundInMode>(plan, x.type, {x, mode}, out);
+}
+
+void foreach_norm(Plan& plan, const Tensor& x, const Scalar& scalar, const Tensor& out) {
+  require_castable(x.type, out);
+  const auto order = scalar.as<double>();
+  if (order < 0 || std::isinf(order)) require_elements_along(every_axis, x);
+  add_norm(plan, x, x.type, order, reduction_output(x, every_axis, false, out));
+}
+
+void foreach_copy(Plan& plan, const Tensor& x, const Tensor& out) {
+  require_same_shape(out, x);
+  plan.copy(x, out);
+}
+
+void foreach_zero_inplace(Plan& plan, const Tensor& x) { plan.fill(Scalar::of(0), x); }
+
+}  // namespace foothill::ops

@@ -1,0 +1,175 @@
+#include "ops/formulas.h"
+#include "ops/image/planners.h"
+#include "ops/image/pooled.h"
+#include "ops/lookups.h"
+#include "ops/requirements.h"
+#include "ops/results.h"
+#include "ops/temporaries.h"
+
+namespace foothill::ops {
+namespace {
+
+/// Returns the places of the maxima. `maxima` has the results' shape.
+View pool_maxima(Plan& plan, const Pooled& pooled, const View& maxima) {
+  const View places = plan.temporary(ElementType::int64, pooled.shape);
+  if (places.empty()) return places;
+  const auto five_axes = [&](const View& view) {
+    const View batched = pooled.first_axis() == 1 ? view.with_unit_axis(0) : view;
+    return pooled.axes == 2 ? batched.with_unit_axis(2) : batched;
+  };
+  std::vector<Pool::Axis> axes(3 - pooled.axes, {{{0, 1}}});
+  for (int k = 0; k < pooled.axes; ++k) axes.push_back(pooled.spans(k));
+  const View images = converted(plan, pooled.images, working_type(pooled.images.type));
+  const View values = workplace(plan, images.type, maxima);
+  plan.add(Pool{std::move(axes), five_axes(images), five_axes(values), five_axes(places)});
+  plan.copy(values, maxima);
+  return places;
+}
+
+void pool_with_places(Plan& plan, const Pooled& pooled, const Tensor& out, const Tensor& indices) {
+  require_castable(pooled.images.type, out);
+  const int64_t image_size = element_count(IntArray(pooled.images.shape).last(pooled.axes));
+  require_in_range("the last place in an image", Scalar::of(image_size - 1), indices.type);
+  plan.copy(pool_maxima(plan, pooled, pooled.results_in(out)), pooled.results_in(indices));
+}
+
+void pool_without_places(Plan& plan, const Pooled& pooled, const Tensor& out) {
+  require_castable(pooled.images.type, out);
+  reduce_windows(plan, pooled, Reduction::maximum, pooled.results_in(out));
+}
+
+/// Puts values at their places in the last `axes` of `out`, and zeros elsewhere.
+void unpool(Plan& plan, Combine combine, const View& values, const Tensor& places, int axes,
+            const Tensor& out) {
+  require_castable(values.type, out);
+  const int first = out.rank() - axes;
+  const ElementType type = working_type(values.type);
+  const View images =
+      out.merged(first, out.rank()) ? workplace(plan, type, out) : plan.temporary(type, out.shape);
+  const View flat = images.merged(first, out.rank()).value();
+  check_index(plan, places, flat.shape.back());
+  plan.fill(Scalar::of(0), images);
+  scatter_into(plan, combine, merged(plan, values, first, out.rank()),
+               elements_along(flat, first, merged(plan, places, first, out.rank())));
+  plan.copy(images, out);
+}
+
+void route_gradient(Plan& plan, const Tensor& gradient, const Pooled& pooled, const Tensor& indices,
+                    const Tensor& out) {
+  unpool(plan, Combine::add, pooled.results_in(gradient),
+         {pooled.results_in(indices), indices.name}, pooled.axes,
+         {channels_first(out, pooled.images.shape), out.name});
+}
+
+void unpool_to(Plan& plan, const Tensor& self, const Tensor& indices, const Dims& size,
+               const Tensor& out) {
+  const Pooled enlarged(self, size);
+  unpool(plan, Combine::replace, enlarged.images,
+         {channels_first(indices, enlarged.images.shape), indices.name}, size.size(),
+         {enlarged.results_in(out), out.name});
+}
+
+}  // namespace
+
+void max_pool(Plan& plan, const Tensor& self, IntArray kernel_shape, IntArray strides,
+              int64_t auto_pad, IntArray pads, IntArray dilations, int64_t ceil_mode,
+              const Tensor& out) {
+  require(auto_pad == 0, "`autoPad` is {}; expected 0, as automatic padding is not supported",
+          auto_pad);
+  const Dims size = per_axis("kernelShape", kernel_shape, 2, 1);
+  const bool has_sides = pads.size() == 4;
+  const Windows windows{size,
+                        per_axis("dilations", dilations, 2, 1, {1, 1}),
+                        per_axis("strides", strides, 2, 1, size),
+                        per_axis("pads", has_sides ? pads.first(2) : pads, 2, 0, {0, 0}),
+                        per_axis("pads", has_sides ? pads.last(2) : pads, 2, 0, {0, 0}),
+                        ceil_mode != 0};
+  pool_without_places(plan, Pooled(self, windows), out);
+}
+
+// Only the gradient is meant to read the mask. It finds the maxima again, so inference is spared
+// them.
+void max_pool2d_with_mask(Plan& plan, const Tensor& self, IntArray kernel_size, IntArray stride,
+                          IntArray padding, IntArray dilation, bool ceil_mode, const Tensor& out,
+                          const Tensor& /*indices*/) {
+  pool_without_places(
+      plan, Pooled(self, Windows::of(2, kernel_size, stride, padding, dilation, ceil_mode)), out);
+}
+
+void max_pool2d_with_mask_backward(Plan& plan, const Tensor& grad_output, const Tensor& self,
+                                   const Tensor& /*indices*/, IntArray kernel_size, IntArray stride,
+                                   IntArray padding, IntArray dilation, bool ceil_mode,
+                                   const Tensor& grad_input) {
+  const Pooled pooled =
+      Pooled(self, Windows::of(2, kernel_size, stride, padding, dilation, ceil_mode));
+  const View places =
+      pool_maxima(plan, pooled, plan.temporary(working_type(self.type), pooled.shape));
+  route_gradient(plan, grad_output, pooled, {places}, grad_input);
+}
+
+void max_pool2d_with_indices(Plan& plan, const Tensor& self, IntArray kernel_size, IntArray stride,
+                             IntArray padding, IntArray dilation, bool ceil_mode, const Tensor& out,
+                             const Tensor& indices) {
+  pool_with_places(plan,
+                   Pooled(self, Windows::of(2, kernel_size, stride, padding, dilation, ceil_mode)),
+                   out, indices);
+}
+
+void max_pool2d_with_indices_backward(Plan& plan, const Tensor& grad_output, const Tensor& self,
+                                      const Tensor& indices, IntArray kernel_size, IntArray stride,
+                                      IntArray padding, IntArray dilation, bool ceil_mode,
+                                      const Tensor& grad_input) {
+  route_gradient(plan, grad_output,
+                 Pooled(self, Windows::of(2, kernel_size, stride, padding, dilation, ceil_mode)),
+                 indices, grad_input);
+}
+
+void adaptive_max_pool2d(Plan& plan, const Tensor& self, IntArray output_size, const Tensor& out,
+                         const Tensor& indices) {
+  pool_with_places(plan, Pooled(self, per_axis("outputSize", output_size, 2, 0)), out, indices);
+}
+
+void adaptive_max_pool2d_backward(Plan& plan, const Tensor& grad_output, const Tensor& self,
+                                  const Tensor& indices, const Tensor& grad_input) {
+  route_gradient(plan, grad_output, Pooled(self, pooled_size(grad_output, 2)), indices, grad_input);
+}
+
+void max_pool3d_with_argmax(Plan& plan, const Tensor& self, IntArray kernel_size, IntArray stride,
+                            IntArray padding, IntArray dilation, bool ceil_mode, const Tensor& out,
+                            const Tensor& indices) {
+  pool_with_places(plan,
+                   Pooled(self, Windows::of(3, kernel_size, stride, padding, dilation, ceil_mode)),
+                   out, indices);
+}
+
+void max_pool3d_with_argmax_backward(Plan& plan, const Tensor& grad_output, const Tensor& self,
+                                     const Tensor& indices, IntArray kernel_size, IntArray stride,
+                                     IntArray padding, IntArray dilation, bool ceil_mode,
+                                     const Tensor& grad_input) {
+  route_gradient(plan, grad_output,
+                 Pooled(self, Windows::of(3, kernel_size, stride, padding, dilation, ceil_mode)),
+                 indices, grad_input);
+}
+
+void adaptive_max_pool3d(Plan& plan, const Tensor& self, IntArray output_size, const Tensor& out,
+                         const Tensor& indices) {
+  pool_with_places(plan, Pooled(self, per_axis("outputSize", output_size, 3, 0)), out, indices);
+}
+
+void adaptive_max_pool3d_backward(Plan& plan, const Tensor& grad_output, const Tensor& self,
+                                  const Tensor& indices, const Tensor& grad_input) {
+  route_gradient(plan, grad_output, Pooled(self, pooled_size(grad_output, 3)), indices, grad_input);
+}
+
+void max_unpool2d(Plan& plan, const Tensor& self, const Tensor& indices, IntArray output_size,
+                  const Tensor& out) {
+  unpool_to(plan, self, indices, per_axis("outputSize", output_size, 2, 0), out);
+}
+
+// PyTorch passes the stride and the padding, and its result does not depend on them.
+void max_unpool3d(Plan& plan, const Tensor& self, const Tensor& indices, IntArray output_size,
+                  IntArray /*stride*/, IntArray /*padding*/, const Tensor& out) {
+  unpool_to(plan, self, indices, per_axis("outputSize", output_size, 3, 0), out);
+}
+
+}  // namespace foothill::ops

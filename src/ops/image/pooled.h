@@ -1,0 +1,48 @@
+#pragma once
+
+// The geometry that all kinds of pooling share.
+
+#include "ops/image/slide.h"
+
+namespace foothill::ops {
+
+/// Each list has a value for each pooled axis.
+struct Windows {
+  Dims size;
+  Dims dilation;
+  Dims stride;
+  Dims before;
+  Dims after;
+  bool partial;
+
+  /// From the arguments that PyTorch's pooling has.
+  static Windows of(int axes, IntArray kernel_size, IntArray stride, IntArray padding,
+                    IntArray dilation, bool ceil_mode);
+};
+
+/// Images with their channels first, and the shape that pooling their last axes gives.
+struct Pooled {
+  Pooled(const Tensor& self, const Windows& windows);
+  /// Adaptive pooling has no slides.
+  Pooled(const Tensor& self, const Dims& output_size);
+
+  /// Checks a tensor of the results' shape, and puts its channels first.
+  View results_in(const Tensor& tensor) const { return channels_first(tensor, shape); }
+  int first_axis() const { return images.rank() - axes; }
+
+  /// The part of each window that is inside the images, along the k-th pooled axis.
+  Pool::Axis spans(int k) const;
+
+  Tensor images;
+  int axes;
+  Shape shape;
+  std::vector<Slide> slides;
+};
+
+/// The last axes of a gradient, which stand for the `outputSize` that it came from.
+Dims pooled_size(const Tensor& gradient, int axes);
+
+/// Reduces the windows along each axis in turn. `out` has the results' shape.
+void reduce_windows(Plan& plan, const Pooled& pooled, Reduction reduction, const View& out);
+
+}  // namespace foothill::ops

@@ -1,0 +1,110 @@
+#include "ops/formulas.h"
+#include "ops/linalg/planners.h"
+#include "ops/linalg/products.h"
+#include "ops/requirements.h"
+#include "ops/results.h"
+#include "ops/temporaries.h"
+
+namespace foothill::ops {
+namespace {
+
+struct Addend {
+  const Tensor& self;
+  const Scalar& beta;
+  const Scalar& alpha;
+};
+
+/// `multiply` stores the product in a view of `shape`. With a `beta` of 0, `self` is not read.
+void add_to_product(Plan& plan, const Addend& addend, ElementType operands, const Shape& shape,
+                    const Tensor& out, FunctionRef<void(ElementType, const View&)> multiply) {
+  const auto& [self, beta, alpha] = addend;
+  require_shape(out, shape);
+  require_broadcastable(self, shape, "the product");
+  require_castable(operands, out);
+  require(is_complex(operands) || (beta.as<Complex<double>>().imaginary == 0 &&
+                                   alpha.as<Complex<double>>().imaginary == 0),
+          "`beta` or `alpha` is complex; expected real numbers, as the operands are {}", operands);
+  const ElementType type = working_type(operands);
+  const View product = workplace(plan, type, out);
+  multiply(type, product);
+
+  const View results = is_integral(type) ? product : View(out);
+  if (beta.equals(0)) {
+    map<function::Multiply>(plan, type, {product, alpha}, results);
+  } else {
+    if (!alpha.equals(1)) update<function::Multiply>(plan, product, alpha);
+    map<function::AddScaled>(plan, type, {product, self, beta}, results);
+  }
+  plan.copy(results, out);
+}
+
+/// Returns the shape of the product of two tensors of that rank.
+Shape product_shape(const Tensor& left, const Tensor& right, int rank) {
+  require_rank(left, rank, rank);
+  require_rank(right, rank, rank);
+  const std::optional<Shape> batches = broadcast_shapes(
+      {left.shape.begin(), left.shape.end() - 2}, {right.shape.begin(), right.shape.end() - 2});
+  require(batches && left.shape.back() == right.shape[rank - 2],
+          "`{}` is {} and `{}` is {}, which cannot be multiplied", left.name, left.shape,
+          right.name, right.shape);
+  Shape shape = *batches;
+  shape.push_back(left.shape[rank - 2]);
+  shape.push_back(right.shape.back());
+  return shape;
+}
+
+void add_matrices(Plan& plan, const Addend& addend, const Tensor& left, const Tensor& right,
+                  int rank, const Tensor& out) {
+  add_to_product(plan, addend, common_type({addend.self, left, right}),
+                 product_shape(left, right, rank), out, [&](ElementType type, const View& product) {
+                   multiply_matrices(plan, type, left, right, product);
+                 });
+}
+
+}  // namespace
+
+void addmm(Plan& plan, const Tensor& self, const Tensor& mat1, const Tensor& mat2,
+           const Scalar& beta, const Scalar& alpha, const Tensor& out, int8_t cube_math_type) {
+  require_math_type(cube_math_type);
+  add_matrices(plan, {self, beta, alpha}, mat1, mat2, 2, out);
+}
+
+void baddbmm(Plan& plan, const Tensor& self, const Tensor& batch1, const Tensor& batch2,
+             const Scalar& beta, const Scalar& alpha, const Tensor& out, int8_t cube_math_type) {
+  require_math_type(cube_math_type);
+  add_matrices(plan, {self, beta, alpha}, batch1, batch2, 3, out);
+}
+
+void addbmm(Plan& plan, const Tensor& self, const Tensor& batch1, const Tensor& batch2,
+            const Scalar& beta, const Scalar& alpha, const Tensor& out, int8_t cube_math_type) {
+  require_math_type(cube_math_type);
+  const Shape shape = product_shape(batch1, batch2, 3);
+  const int64_t depth = batch1.shape[2];
+  const View left = merged(plan, batch1.broadcast({shape[0], shape[1], depth}).moved(0, 1), 1, 3);
+  const View right = merged(plan, batch2.broadcast({shape[0], depth, shape[2]}), 0, 2);
+  add_matrices(plan, {self, beta, alpha}, {left, batch1.name}, {right, batch2.name}, 2, out);
+}
+
+void addmv(Plan& plan, const Tensor& self, const Tensor& mat, const Tensor& vec,
+           const Scalar& alpha, const Scalar& beta, const Tensor& out, int8_t cube_math_type) {
+  require_math_type(cube_math_type);
+  require_rank(mat, 2, 2);
+  require_shape(vec, {mat.shape[1]});
+  add_to_product(plan, {self, beta, alpha}, common_type({self, mat, vec}), {mat.shape[0]}, out,
+                 [&](ElementType type, const View& product) {
+                   multiply_matrices(plan, type, mat, vec.with_unit_axis(1),
+                                     product.with_unit_axis(1));
+                 });
+}
+
+void addr(Plan& plan, const Tensor& self, const Tensor& vec1, const Tensor& vec2,
+          const Scalar& beta, const Scalar& alpha, const Tensor& out) {
+  require_rank(vec1, 1, 1);
+  require_rank(vec2, 1, 1);
+  add_to_product(plan, {self, beta, alpha}, common_type({self, vec1, vec2}),
+                 {vec1.shape[0], vec2.shape[0]}, out, [&](ElementType type, const View& product) {
+                   map<function::Multiply>(plan, type, {vec1.with_unit_axis(1), vec2}, product);
+                 });
+}
+
+}  // namespace foothill::ops

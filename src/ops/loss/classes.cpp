@@ -1,0 +1,167 @@
+// Losses whose targets name classes.
+
+#include "ops/formulas.h"
+#include "ops/lookups.h"
+#include "ops/loss/planners.h"
+#include "ops/loss/totals.h"
+#include "ops/reductions.h"
+#include "ops/requirements.h"
+#include "ops/results.h"
+#include "ops/temporaries.h"
+
+namespace foothill::ops {
+namespace {
+
+using enum ElementType;
+
+/// The class of each sample. One that is ignored has class 0 and no weight.
+class Classes {
+ public:
+  Classes(Plan& plan, const Tensor& self, const Tensor& target, const Tensor& weight,
+          int64_t ignore_index)
+      : plan_(plan), axis_(self.rank() > 1 ? 1 : 0) {
+    const Shape shape = self.at(axis_, 0).shape;
+    if (self.rank() > 1) require_shape(target, shape);
+    require_shape(weight, {self.shape[axis_]});
+    const View named = self.rank() > 1 ? View(target) : in_shape(plan, target, shape);
+    ignored_ = mapped<function::Equal>(plan, int64, {named, Scalar::of(ignore_index)});
+    classes_ = plan.temporary(int64, shape);
+    select(plan, ignored_, Scalar::of(0), named, classes_);
+    check_index(plan, {classes_, target.name}, self.shape[axis_]);
+    weights_ = fetched(slices_along(weight, 0, classes_));
+  }
+
+  const View& weights() const { return weights_; }
+  Lookup places_in(const View& scores) const {
+    return elements_along(scores, axis_, classes_.with_unit_axis(axis_));
+  }
+  View scores_in(const View& scores) const { return fetched(places_in(scores)); }
+  void clear_ignored(const View& values) const {
+    select(plan_, ignored_, Scalar::of(0), values, values);
+  }
+
+ private:
+  View fetched(const Lookup& places) const {
+    const View values = plan_.temporary(places.table.type, classes_.shape);
+    plan_.add(Gather{places, part_of(flattened(plan_, values), places.index.shape)});
+    clear_ignored(values);
+    return values;
+  }
+
+  Plan& plan_;
+  int axis_;
+  View ignored_;
+  View classes_;
+  View weights_;
+};
+
+void likelihood_loss(Plan& plan, const Tensor& self, const Tensor& target, const Tensor& weight,
+                     int64_t reduction, int64_t ignore_index, const Tensor& out,
+                     const Tensor& total_weight_out) {
+  const Total total = total_of(reduction);
+  const ElementType type = working_type(common_type({self, weight}));
+  const Classes classes(plan, self, target, weight, ignore_index);
+  const View weight_sum =
+      reduced(plan, Reduction::sum, Formula::of(classes.weights()), every_axis, type);
+  const Formula terms = formula<function::ScaledProduct>(
+      type, {classes.scores_in(self), classes.weights(), Scalar::of(-1)});
+  if (total == Total::none && self.rank() > 1) {
+    store_loss(plan, terms, total, out);
+    plan.fill(Scalar::of(0), weight_sum);
+  } else {
+    const View sum = reduced(plan, Reduction::sum, terms, every_axis, type);
+    if (total == Total::mean) update<function::Divide>(plan, sum, weight_sum);
+    report(plan, sum, out);
+  }
+  report(plan, weight_sum, total_weight_out);
+}
+
+void likelihood_gradient(Plan& plan, const Tensor& grad_output, const Tensor& self,
+                         const Tensor& target, const Tensor& weight, int64_t reduction,
+                         int64_t ignore_index, const Tensor& total_weight, const Tensor& out) {
+  const Total total = total_of(reduction);
+  require_like(out, self);
+  const ElementType type = working_type(common_type({self, weight}));
+  const Classes classes(plan, self, target, weight, ignore_index);
+  const View given =
+      term_gradients(plan, grad_output, classes.weights().shape, Total::sum, type, -1);
+  const View gradients = mapped<function::Multiply>(plan, type, {given, classes.weights()});
+  if (total == Total::mean)
+    update<function::Divide>(plan, gradients, in_shape(plan, total_weight, {}));
+  classes.clear_ignored(gradients);
+  plan.fill(Scalar::of(0), out);
+  const Lookup places = classes.places_in(out);
+  scatter_into(plan, Combine::replace, part_of(flattened(plan, gradients), places.index.shape),
+               places);
+}
+
+}  // namespace
+
+void nll_loss(Plan& plan, const Tensor& self, const Tensor& target, const Tensor& weight,
+              int64_t reduction, int64_t ignore_index, const Tensor& out,
+              const Tensor& total_weight_out) {
+  require_rank(self, 1, 2);
+  likelihood_loss(plan, self, target, weight, reduction, ignore_index, out, total_weight_out);
+}
+
+void nll_loss2d(Plan& plan, const Tensor& self, const Tensor& target, const Tensor& weight,
+                int64_t reduction, int64_t ignore_index, const Tensor& out,
+                const Tensor& total_weight_out) {
+  require_rank(self, 4, 4);
+  likelihood_loss(plan, self, target, weight, reduction, ignore_index, out, total_weight_out);
+}
+
+void nll_loss_backward(Plan& plan, const Tensor& grad_output, const Tensor& self,
+                       const Tensor& target, const Tensor& weight, int64_t reduction,
+                       int64_t ignore_index, const Tensor& total_weight, const Tensor& out) {
+  require_rank(self, 1, 2);
+  likelihood_gradient(plan, grad_output, self, target, weight, reduction, ignore_index,
+                      total_weight, out);
+}
+
+void nll_loss2d_backward(Plan& plan, const Tensor& grad_output, const Tensor& self,
+                         const Tensor& target, const Tensor& weight, int64_t reduction,
+                         int64_t ignore_index, const Tensor& total_weight, const Tensor& out) {
+  require_rank(self, 4, 4);
+  likelihood_gradient(plan, grad_output, self, target, weight, reduction, ignore_index,
+                      total_weight, out);
+}
+
+void multilabel_margin_loss(Plan& plan, const Tensor& self, const Tensor& target, int64_t reduction,
+                            const Tensor& out, const Tensor& is_target) {
+  require_rank(self, 0, 2);
+  require_same_shape(target, self);
+  const Total total = total_of(reduction);
+  const int64_t count = lifted(self).shape.back();
+  const Shape rows{self.rank() == 2 ? self.shape[0] : 1, count};
+  const View named = in_shape(plan, target, rows);
+  plan.add(Check{target, -1, count - 1, "`target`"});
+
+  // What follows a -1 chooses a spare class, whose score loses to none.
+  const View lowest = plan.temporary(named.type, rows);
+  plan.add(Scan{Reduction::minimum, named, lowest, plan.temporary(int64, rows)});
+  const View classes = plan.temporary(int64, rows);
+  select(plan, mapped<function::Less>(plan, int64, {lowest, Scalar::of(0)}), Scalar::of(count),
+         named, classes);
+  const ElementType type = working_type(self.type);
+  const View scores =
+      filled(plan, Scalar::of(function::infinity<double>), type, {rows[0], count + 1});
+  plan.copy(in_shape(plan, self, rows), scores.slice(1, 0, count));
+  const View chosen = plan.temporary(type, rows);
+  plan.add(Gather{elements_along(scores, 1, classes), chosen});
+  plan.add(Scatter{Combine::replace,
+                   repeated(plan, Scalar::of(-function::infinity<double>), type, rows),
+                   elements_along(scores, 1, classes)});
+  const View marks = filled(plan, Scalar::of(0), type, scores.shape);
+  plan.add(Scatter{Combine::replace, repeated(plan, Scalar::of(1), type, rows),
+                   elements_along(marks, 1, classes)});
+
+  const Formula hinges = formula<function::Hinge>(
+      type, {chosen.with_unit_axis(2), scores.slice(1, 0, count).with_unit_axis(1)});
+  const View losses = flattened(
+      plan, reduced(plan, Reduction::sum, hinges, every_axis << 1, type, divided_by(count, type)));
+  store_loss(plan, Formula::of(self.rank() == 2 ? losses : losses.at(0, 0)), total, out);
+  report(plan, marks.slice(1, 0, count), is_target);
+}
+
+}  // namespace foothill::ops

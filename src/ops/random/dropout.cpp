@@ -1,0 +1,94 @@
+#include "ops/random/dropout.h"
+
+#include <algorithm>
+
+#include "core/arithmetic.h"
+#include "ops/formulas.h"
+#include "ops/random/draws.h"
+#include "ops/random/planners.h"
+#include "ops/requirements.h"
+#include "ops/temporaries.h"
+
+namespace foothill::ops {
+namespace {
+
+// A product moves eight bytes' lowest bits into its highest byte, or copies one byte to all eight.
+constexpr uint64_t gathering_factor = 0x0102040810204080;
+constexpr uint64_t spreading_factor = 0x0101010101010101;
+constexpr uint64_t own_bits = 0x8040201008040201;
+
+View bytes_of(const View& words, ElementType type) {
+  return {words.buffer, type, 0, {8 * words.count()}, {1}};
+}
+
+View bits_for(Plan& plan, const Tensor& mask, int64_t count) {
+  require(mask.count() >= ceil_divide(count, 8),
+          "`{}` is {}; expected at least {} bytes, for {} elements", mask.name, mask.shape,
+          ceil_divide(count, 8), count);
+  return flattened(plan, mask);
+}
+
+/// Fills the whole of `out`, and returns its bits as BOOL.
+View draw_mask(Plan& plan, IntArray shape, double prob, const Key& key, const Tensor& out) {
+  require(std::ranges::all_of(shape, [](int64_t extent) { return extent >= 0; }),
+          "`shape` is {}; expected no negative extent", describe(shape));
+  require_probability("prob", prob);
+  require_rank(out, 1, 1);
+  const View bytes = bits_for(plan, out, element_count(shape));
+  const View words = plan.temporary(ElementType::uint64, bytes.shape);
+  const View kept = bytes_of(words, ElementType::boolean);
+  const View numbers = unit_numbers(plan, key, ElementType::float32, kept.shape);
+  map<function::Less>(plan, numbers.type, {numbers, Scalar::of(1 - prob)}, kept);
+  const View packed =
+      mapped<function::Multiply>(plan, words.type, {words, Scalar::of(gathering_factor)});
+  if (!bytes.empty()) plan.copy(bytes_of(packed, bytes.type).slice(0, 7, bytes.count(), 8), bytes);
+  return kept;
+}
+
+void drop(Plan& plan, const Tensor& self, const View& kept, double prob, const Tensor& out) {
+  require_probability("prob", prob);
+  pointwise<function::ScaledProduct>(plan, self.type,
+                                     {self, kept, Scalar::of(dropout_scale(1 - prob))}, out);
+}
+
+}  // namespace
+
+View kept_elements(Plan& plan, const Tensor& mask, const Shape& shape) {
+  const int64_t count = element_count(shape);
+  const View bytes = bits_for(plan, mask, count).slice(0, 0, ceil_divide(count, 8));
+  const View words =
+      mapped<function::Multiply>(plan, ElementType::uint64, {bytes, Scalar::of(spreading_factor)});
+  update<function::BitwiseAnd>(plan, words, Scalar::of(own_bits));
+  return part_of(bytes_of(words, ElementType::boolean), shape);
+}
+
+void dropout_gen_mask(Plan& plan, IntArray shape, double prob, int64_t seed, int64_t offset,
+                      const Tensor& out) {
+  draw_mask(plan, shape, prob, {seed, offset}, out);
+}
+
+// The type is the one that a card would round the probability to.
+void dropout_gen_mask_v2(Plan& plan, IntArray shape, double prob, int64_t seed, int64_t offset,
+                         ElementType /*prob_type*/, const Tensor& out) {
+  draw_mask(plan, shape, prob, {seed, offset}, out);
+}
+
+void dropout_gen_mask_v2_tensor(Plan& plan, IntArray shape, double prob, const Tensor& seed,
+                                const Tensor& offset, int64_t further_offset,
+                                ElementType /*prob_type*/, const Tensor& out) {
+  draw_mask(plan, shape, prob, stored_key(plan, seed, offset, further_offset), out);
+}
+
+void dropout_do_mask(Plan& plan, const Tensor& self, const Tensor& mask, double prob,
+                     const Tensor& out) {
+  drop(plan, self, kept_elements(plan, mask, self.shape), prob, out);
+}
+
+void dropout_v3(Plan& plan, const Tensor& input, double prob, int64_t seed, int64_t offset,
+                const Tensor& out, const Tensor& mask_out) {
+  drop(plan, input,
+       part_of(draw_mask(plan, input.shape, prob, {seed, offset}, mask_out), input.shape), prob,
+       out);
+}
+
+}  // namespace foothill::ops

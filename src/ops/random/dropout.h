@@ -1,0 +1,14 @@
+#pragma once
+
+#include "plan/plan.h"
+
+namespace foothill::ops {
+
+/// A mask has a bit for each element in row-major order, lowest first, which is 1 if that is kept.
+/// Returns them as BOOL.
+View kept_elements(Plan& plan, const Tensor& mask, const Shape& shape);
+
+/// What kept elements are multiplied by.
+inline double dropout_scale(double kept_share) { return kept_share > 0 ? 1 / kept_share : 0; }
+
+}  // namespace foothill::ops

@@ -1,0 +1,152 @@
+import math
+from functools import partial
+from itertools import product
+
+import torch
+from torch.nn import functional
+
+from ..entry import Entry, Tolerance, case, refusal
+from ..oracle import gradients, in_doubles
+from ..values import FLOATS, finite, sample
+
+aten = torch.ops.aten
+CLOSE = Tolerance(8, floor=8)
+# The extents of the last three axes, and the scales that change them.
+SCALINGS = [((3, 4, 5), (2, 2, 2)), ((5, 7, 40), (0.5, 1.75, 0.375)), ((2, 1, 9), (1, 3, 2.5))]
+NO_SIZE = refusal("`outputSize` is [0]", outputSize=[0])
+
+
+def resizing_cases(axes, make, alignments, has_scales, dtype):
+    for (extents, scales), aligned, given in product(
+        SCALINGS, alignments, [False, True][: 1 + has_scales]
+    ):
+        extents, scales = extents[-axes:], scales[-axes:]
+        size = [int(extent * scale) for extent, scale in zip(extents, scales, strict=True)]
+        passed = [float(scale) if given else 0.0 for scale in scales] if has_scales else []
+        yield case(make(dtype, 2, 3, *extents), size, *aligned, *passed)
+
+
+def with_scales(function):
+    """To PyTorch an absent scale is None."""
+    return lambda x, size, *rest: function(
+        x, size, *(None if isinstance(value, float) and value == 0 else value for value in rest)
+    )
+
+
+def picked(function, x, *rest):
+    """Only the places are PyTorch's, so that every bit is kept."""
+    places = torch.arange(float(math.prod(x.shape[2:]))).reshape(1, 1, *x.shape[2:])
+    return x.flatten(2)[..., with_scales(function)(places, *rest)[0, 0].long()]
+
+
+def nearest(name, axes, function, has_scales=True):
+    def cases(dtype):
+        yield from resizing_cases(axes, sample, [()], has_scales, dtype)
+        if has_scales and axes != 2:  # For small images, PyTorch's ignores such a scale.
+            yield case(sample(dtype, 1, 2, *[4] * axes), [8] * axes, *[2.125] * axes)
+
+    return Entry(name, (torch.uint8, *FLOATS), partial(picked, function), cases, refusals=[NO_SIZE])
+
+
+def backward(name, axes, resize, alignments=((),)):
+    def cases(dtype):
+        for call in resizing_cases(axes, finite, alignments, True, dtype):
+            x, size, *rest = call.arguments
+            yield case(finite(dtype, 2, 3, *size), size, list(x.shape), *rest)
+
+    def oracle(gradient, size, shape, *rest):
+        return gradients(lambda x: resize(x, size, *rest), gradient, gradient.new_zeros(shape))
+
+    return Entry(name, FLOATS, in_doubles(oracle), cases, tolerance=CLOSE, refusals=[NO_SIZE])
+
+
+def interpolating(name, axes, function, *backward_names):
+    alignments = [(False,), (True,)]
+    cases = partial(resizing_cases, axes, finite, alignments, True)
+    yield Entry(
+        name, FLOATS, in_doubles(with_scales(function)), cases, tolerance=CLOSE, refusals=[NO_SIZE]
+    )
+    for suffix in backward_names or ["Backward"]:
+        yield backward(name + suffix, axes, with_scales(function), alignments)
+
+
+def sampling_cases(axes, dtype):
+    """The places are short binary fractions, and none lies on a pixel or midway between two."""
+    for mode, outside, aligned in product(range(5 - axes), range(3), (False, True)):
+        grid = ((torch.randint(-32, 32, (2, *(2, 3, 11)[-axes:], axes)) * 2 + 1) / 32).to(dtype)
+        yield case(finite(dtype, 2, 3, *(3, 4, 6)[-axes:]), grid, mode, outside, aligned)
+
+
+def sampling(axes, function):
+    def backward_cases(dtype):
+        for number, call in enumerate(sampling_cases(axes, dtype)):
+            shape = in_doubles(function)(*call.arguments).shape
+            yield case(finite(dtype, *shape), *call.arguments, [number % 5 != 3, number % 5 != 4])
+
+    def backward_oracle(gradient, x, grid, *rest):
+        return gradients(
+            lambda *given: function(*given, *rest[:-1]), gradient, x, grid, mask=rest[-1]
+        )
+
+    refusals = [
+        refusal("`paddingMode` is 3", paddingMode=3),
+        refusal("`interpolationMode` is 3", interpolationMode=3),
+    ]
+    name = f"GridSampler{axes}D"
+    yield Entry(
+        name,
+        FLOATS,
+        in_doubles(function),
+        partial(sampling_cases, axes),
+        tolerance=CLOSE,
+        refusals=refusals,
+    )
+    yield Entry(
+        f"{name}Backward",
+        FLOATS,
+        in_doubles(backward_oracle),
+        backward_cases,
+        tolerance=Tolerance(8, floor=64),
+        refusals=refusals,
+    )
+
+
+def grid_cases(dtype):
+    for size, aligned in product([[2, 1, 3, 40], [3, 2, 4, 2, 5]], (False, True)):
+        yield case(finite(dtype, size[0], len(size) - 2, len(size) - 1), size, aligned)
+
+
+NEAREST = {
+    f"UpsampleNearest{name}{axes}d": (axes, getattr(aten, f"{function}{axes}d"))
+    for name, function in [("", "upsample_nearest"), ("Exact", "_upsample_nearest_exact")]
+    for axes in (1, 2, 3)
+}
+WITH_SCALES = {
+    "UpsampleNearest1d": "UpsampleNearest1dV2",
+    "UpsampleNearest2d": "UpsampleNearest2dV2",
+}
+
+ENTRIES = [
+    nearest("UpsampleNearest1d", *NEAREST["UpsampleNearest1d"], has_scales=False),
+    *(nearest(WITH_SCALES.get(name, name), *how) for name, how in NEAREST.items()),
+    *(
+        backward(f"{name}Backward", axes, partial(picked, function))
+        for name, (axes, function) in NEAREST.items()
+    ),
+    *interpolating("UpsampleLinear1d", 1, aten.upsample_linear1d),
+    *interpolating("UpsampleBilinear2d", 2, aten.upsample_bilinear2d, "Backward", "BackwardV2"),
+    *interpolating("UpsampleTrilinear3d", 3, aten.upsample_trilinear3d),
+    *interpolating("UpsampleBicubic2d", 2, aten.upsample_bicubic2d),
+    *interpolating("UpsampleBilinear2dAA", 2, aten._upsample_bilinear2d_aa),
+    *interpolating("UpsampleBicubic2dAA", 2, aten._upsample_bicubic2d_aa, "Grad"),
+    *sampling(2, aten.grid_sampler_2d),
+    *sampling(3, aten.grid_sampler_3d),
+    Entry(
+        "AffineGrid",
+        FLOATS,
+        in_doubles(functional.affine_grid),
+        grid_cases,
+        tolerance=CLOSE,
+        refusals=[refusal("`size` has 3 values", size=[2, 1, 3])],
+    ),
+]

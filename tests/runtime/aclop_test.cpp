@@ -1,0 +1,63 @@
+#include "acl/acl_op_compiler.h"
+#include "support/api.h"
+
+namespace foothill::test {
+namespace {
+
+class Aclop : public ApiTest {
+ protected:
+  ~Aclop() override {
+    for (const aclTensorDesc* description : descriptions) aclDestroyTensorDesc(description);
+    for (const aclDataBuffer* buffer : buffers) EXPECT_OK(aclDestroyDataBuffer(buffer));
+  }
+
+  int execute(const char* name) {
+    return aclopCompileAndExecute(name, 1, descriptions.data(), buffers.data(), 1, &descriptions[1],
+                                  &buffers[1], nullptr, ACL_ENGINE_SYS, ACL_COMPILE_SYS, nullptr,
+                                  stream);
+  }
+
+  static aclTensorDesc* described(const std::vector<int64_t>& shape) {
+    return aclCreateTensorDesc(ACL_UINT8, static_cast<int>(shape.size()), shape.data(),
+                               ACL_FORMAT_ND);
+  }
+
+  ByteTensor input{{1, 2, 3, 4}};
+  ByteTensor output{{0, 0, 0, 0}};
+  std::array<aclTensorDesc*, 2> descriptions{described({3, 1}), described({3})};
+  std::array<aclDataBuffer*, 2> buffers{aclCreateDataBuffer(input.data(), 4),
+                                        aclCreateDataBuffer(output.data(), 4)};
+};
+
+TEST_F(Aclop, IdentityCopiesWhatTheShapeCovers) {
+  ASSERT_OK(execute("Identity"));
+  ASSERT_OK(aclrtSynchronizeStream(stream));
+  EXPECT_EQ(output.peek(), (Bytes{1, 2, 3, 0}));
+}
+
+TEST_F(Aclop, AnyOtherOperatorIsRefusedByName) {
+  EXPECT_REFUSED(execute("Yolo"), 200006, "does not support the aclop operator Yolo");
+}
+
+TEST_F(Aclop, BlockedFormatsAndWrongSizesAreRefused) {
+  ASSERT_OK(aclSetTensorFormat(descriptions[1], ACL_FORMAT_FRACTAL_NZ));
+  EXPECT_REFUSED(execute("Identity"), 100000, "`outputs` has aclFormat 29");
+  aclDestroyTensorDesc(std::exchange(descriptions[1], described({5})));
+  EXPECT_REFUSED(execute("Identity"), 100000, "needs 5 bytes; its buffer has 4");
+  aclDestroyTensorDesc(std::exchange(descriptions[1], described({2})));
+  EXPECT_REFUSED(execute("Identity"), 100000, "the output is 2 bytes of UINT8; expected 3");
+  EXPECT_EQ(output.peek(), Bytes(4, 0));
+}
+
+TEST_F(Aclop, ADescriptionCanBeReadBack) {
+  int64_t extent = 0;
+  EXPECT_EQ(aclGetTensorDescType(descriptions[0]), ACL_UINT8);
+  EXPECT_EQ(aclGetTensorDescFormat(descriptions[0]), ACL_FORMAT_ND);
+  EXPECT_EQ(aclGetTensorDescNumDims(descriptions[0]), 2U);
+  ASSERT_OK(aclGetTensorDescDimV2(descriptions[0], 0, &extent));
+  EXPECT_EQ(extent, 3);
+  EXPECT_REFUSED(aclGetTensorDescDimV2(descriptions[0], 2, &extent), 100000, "`index` is 2");
+}
+
+}  // namespace
+}  // namespace foothill::test

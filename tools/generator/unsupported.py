@@ -1,0 +1,59 @@
+"""The functions that exist only so that clients load, from src/api/unsupported.toml."""
+
+import tomllib
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from .declarations import TABLES
+from .sources import NOTICE
+
+TABLE = TABLES.parent / "api" / "unsupported.toml"
+
+
+@dataclass(frozen=True)
+class Feature:
+    name: str
+    library: str
+    functions: list[str]
+    """These return an error code."""
+    without_code: list[str]
+    """These return a pointer, a number or nothing, and give 0."""
+
+
+def load() -> list[Feature]:
+    return [
+        Feature(name, row["library"], row["functions"], row.get("without_code", []))
+        for name, row in tomllib.loads(TABLE.read_text(encoding="utf-8")).items()
+    ]
+
+
+def definitions(feature: Feature) -> Iterator[str]:
+    """None reads its arguments, so none needs their types."""
+    refusal = f'foothill::api::refuse_unsupported("{feature.name}")'
+    for name in feature.functions:
+        yield f'extern "C" int32_t {name}() {{ return {refusal}; }}\n'
+    for name in feature.without_code:
+        yield f'extern "C" uint64_t {name}() {{ {refusal}; return 0; }}\n'
+
+
+def sources(features: list[Feature]) -> dict[str, str]:
+    texts: dict[str, str] = {}
+    for feature in features:
+        path = f"generated/unsupported_{feature.library}.cpp"
+        texts.setdefault(path, f'{NOTICE}\n#include "api/boundary.h"\n\n')
+        texts[path] += "".join(definitions(feature))
+    return texts
+
+
+def listing(features: list[Feature]) -> str:
+    rows = "".join(
+        f"| {feature.name[0].upper()}{feature.name[1:]} "
+        f"| {', '.join(feature.functions + feature.without_code)} |\n"
+        for feature in features
+    )
+    return (
+        "\n## Unsupported\n\n"
+        "These functions are exported only because torch_npu does not load without them, and no\n"
+        "header declares them. Each fails with 200006, or returns null, and leaves a message.\n\n"
+        f"| Feature | Functions |\n|---|---|\n{rows}"
+    )
