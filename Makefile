@@ -4,13 +4,13 @@ PREFIX ?= $(HOME)/.local/foothill
 PYTHON := build/python/bin/python
 PYTEST := OMP_NUM_THREADS=1 $(PYTHON) -m pytest -q -n auto --maxprocesses 4
 ON_FOOTHILL := PYTHONPATH=tools build/release/bin/foothill run --
-CLIENT_BENCHMARKS ?= language_model checker_cost
 export PYTHONDONTWRITEBYTECODE := 1
 
 # The part of the conformance suite that is also run under the sanitizers.
 SANITIZED := test_cases and not Inplace and (int8 or int64 or float16 or float32 or complex64) or faults or decisions
 
-.PHONY: build demo test test-huge test-sanitizers test-clients bench bench-clients install docs lint format clean
+.PHONY: build demo test test-huge test-sanitizers test-clients test-llama test-torch-npu
+.PHONY: bench bench-clients bench-llama bench-torch-npu install docs lint format clean
 .NOTPARALLEL:
 
 build:
@@ -40,13 +40,22 @@ test-sanitizers: build/python/ready
 	  LD_PRELOAD="$$(c++ -print-file-name=libasan.so) libstdc++.so.6" \
 	  $(PYTEST) tests/conformance -k '$(SANITIZED)'
 
-test-clients: build build/clients/ready
-	$(ON_FOOTHILL) build/clients/bin/python -m pytest -q -rP tests/clients
+test-clients: test-llama test-torch-npu
 
-bench-clients: build build/clients/ready
-	for module in $(CLIENT_BENCHMARKS); do \
-	  FOOTHILL_THREADS=2 $(ON_FOOTHILL) build/clients/bin/python -m bench.$$module || exit; \
-	done
+test-llama: build build/llama/ready
+	$(ON_FOOTHILL) build/llama/bin/python -m pytest -q -rP tests/clients/llama
+
+test-torch-npu: build build/torch-npu/ready
+	FOOTHILL_DEVICES=2 $(ON_FOOTHILL) build/torch-npu/bin/python -m pytest -q tests/clients/torch_npu
+
+bench-clients: bench-llama bench-torch-npu
+
+bench-llama: build build/llama/ready
+	FOOTHILL_THREADS=2 $(ON_FOOTHILL) build/llama/bin/python -m bench.language_model
+	FOOTHILL_THREADS=2 $(ON_FOOTHILL) build/llama/bin/python -m bench.checker_cost
+
+bench-torch-npu: build build/torch-npu/ready
+	FOOTHILL_THREADS=2 $(ON_FOOTHILL) build/torch-npu/bin/python -m bench.torch_models $(ARGS)
 
 bench: build build/python/ready
 	cmake --build --preset release --target foothill_bench
@@ -74,6 +83,6 @@ build/python/ready: tools/setup/python-environment.sh
 	@tools/setup/python-environment.sh "$$PWD/build/python"
 	@touch $@
 
-build/clients/ready: tools/setup/client-environment.sh build/python/ready | build
-	@$(ON_FOOTHILL) tools/setup/client-environment.sh $(PYTHON) "$$PWD/build/clients"
+build/llama/ready build/torch-npu/ready: build/%/ready: tools/setup/%-environment.sh build/python/ready | build
+	@$(ON_FOOTHILL) $< $(PYTHON) "$$PWD/$(@D)"
 	@touch $@

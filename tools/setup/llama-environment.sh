@@ -1,11 +1,11 @@
 #!/usr/bin/env bash
-# Usage: client-environment.sh PYTHON FOLDER
+# Usage: llama-environment.sh PYTHON FOLDER
 # Creates a Python environment that has llama-cpp-python with its CANN option. That finds Foothill
 # as it would the vendor's toolkit, so run this through `foothill run`.
 set -euo pipefail
 
-python=${1:?usage: client-environment.sh PYTHON FOLDER}
-folder=${2:?usage: client-environment.sh PYTHON FOLDER}
+python=${1:?usage: llama-environment.sh PYTHON FOLDER}
+folder=${2:?usage: llama-environment.sh PYTHON FOLDER}
 
 echo "Installing llama-cpp-python into $folder. It compiles llama.cpp, which takes some minutes."
 "$python" -m venv --clear --system-site-packages "$folder"

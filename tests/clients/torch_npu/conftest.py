@@ -1,0 +1,29 @@
+import os
+import re
+from collections import Counter
+
+import pytest
+import torch
+import torch_npu  # noqa: F401
+
+# Foothill reads this at aclInit, and then logs each launch.
+os.environ["ASCEND_GLOBAL_LOG_LEVEL"] = "0"
+
+
+@pytest.fixture(autouse=True)
+def seed():
+    torch.manual_seed(0)
+
+
+@pytest.fixture
+def launches(capfd):
+    """Returns a function that counts what Foothill has launched since it was last called. It fails
+    if torch_npu sent an operator to the CPU instead."""
+
+    def count():
+        torch.npu.synchronize()
+        log = capfd.readouterr().err
+        assert "fall back to run on the CPU" not in log
+        return Counter(re.findall(r"foothill: aclnn(\w+) is launched", log))
+
+    return count
