@@ -67,7 +67,9 @@ void sub(Plan& plan, const Tensor& self, const Operand& other, const Operand& al
   const ElementType type = common_type({self, other});
   factor("alpha", alpha, type);
   if (alpha.view() == nullptr) return add(plan, self, other, negated(alpha.scalar()), out);
-  pointwise<function::AddProduct>(plan, type, {self, other, alpha, Operand::setting(-1)}, out);
+  common_shape({self, other});  // So that a refusal names `other`.
+  const View scaled = mapped<function::Multiply>(plan, working_type(type), {alpha, other});
+  pointwise<function::Subtract>(plan, type, {self, scaled}, out);
 }
 
 void rsub(Plan& plan, const Tensor& self, const Operand& other, const Scalar& alpha,
