@@ -130,3 +130,12 @@ def test_singular_vectors_are_unitary_and_rebuild_their_matrix(acl, shape, full,
         torch.testing.assert_close(
             products, torch.eye(vectors.shape[-1], dtype=dtype).expand_as(products)
         )
+
+
+@pytest.mark.parametrize("dtype", [torch.int8, torch.uint8, torch.int32], ids=str)
+def test_quantize_stops_at_the_limits_of_its_type(acl, dtype):
+    x, limits = torch.tensor([-INF, -1e20, 1.25, 1.75, 1e20, INF]), torch.iinfo(dtype)
+    found = results_of(
+        acl, "Quantize", x, torch.tensor([0.5]), torch.tensor([3]), dtype, 0, x.to(dtype)
+    )
+    assert found.tolist() == [limits.min, limits.min, 5, 7, limits.max, limits.max]

@@ -108,14 +108,13 @@ void quantize(Plan& plan, const Tensor& x, const Tensor& scales,
     if (x.rank() > 0) shape[0] = x.shape[along];
     return in_shape(plan, values, shape);
   };
-  const View steps = mapped<function::Divide>(plan, working_type(x.type), {x, spread(scales)});
-  map<function::Round>(plan, steps.type, {steps}, steps);
-  const View moved = converted(plan, steps, ElementType::float64);
-  if (zero_points) update<function::Add>(plan, moved, spread(*zero_points));
-  const double count = std::ldexp(1.0, 8 * size_of(dtype));
-  const double lowest = dtype == ElementType::uint8 ? 0 : -count / 2;
-  map<function::Clamp>(plan, moved.type,
-                       {moved, Scalar::of(lowest), Scalar::of(lowest + count - 1)}, out);
+  const FunctionId quantise = dtype == ElementType::int8 ? function_id<function::Quantise<int8_t>>
+                              : dtype == ElementType::uint8
+                                  ? function_id<function::Quantise<uint8_t>>
+                                  : function_id<function::Quantise<int32_t>>;
+  const View steps = spread(scales);
+  const View zeros = zero_points ? spread(*zero_points) : filled(plan, Scalar::of(0), x.type, {});
+  plan.add(Map{formula(quantise, x.type, {x, steps, zeros}, out.shape), out});
 }
 
 void round_decimals(Plan& plan, const Tensor& self, int64_t decimals, const Tensor& out) {

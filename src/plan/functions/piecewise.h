@@ -3,6 +3,7 @@
 // Functions that choose between values or round them.
 
 #include <cmath>
+#include <limits>
 
 #include "plan/functions/arithmetic.h"
 
@@ -194,6 +195,17 @@ struct RoundToMultiple {
   }
 };
 
+/// The result is a DOUBLE, which holds every bound.
+template <typename Target>
+struct Quantise {
+  template <Float T>
+  static double apply(T x, T scale, T zero_point) {
+    using Limits = std::numeric_limits<Target>;
+    const double steps = std::rint(x / scale);
+    return Clamp::apply<double>(steps + zero_point, Limits::min(), Limits::max());
+  }
+};
+
 struct Frac {
   template <Float T>
   static T apply(T x) {
@@ -222,6 +234,7 @@ struct RoundInMode {
 using PiecewiseFunctions =
     List<Select, Maximum, Minimum, Clamp, Relu, LeakyRelu, Threshold, Hardshrink, Softshrink,
          Hardsigmoid, Hardswish, Heaviside, NanToNum, ZeroIfNan, WrapBelow, Bin, FoldIndex, Floor,
-         Ceil, Trunc, Round, RoundToFraction, RoundToMultiple, Frac, IsRoundingMode, RoundInMode>;
+         Ceil, Trunc, Round, RoundToFraction, RoundToMultiple, Quantise<int8_t>, Quantise<uint8_t>,
+         Quantise<int32_t>, Frac, IsRoundingMode, RoundInMode>;
 
 }  // namespace foothill::function
