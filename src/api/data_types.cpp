@@ -1,6 +1,6 @@
 #include "api/data_types.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

@@ -7,18 +7,18 @@
 
 namespace foothill {
 
-void execute(Plan& plan, Backend& backend) {
+void execute(Plan& plan, Runner& runner) {
   protect_aliased_inputs(plan);
 
-  const auto release = [&](std::byte* memory) { backend.release(memory); };
+  const auto release = [&](std::byte* memory) { runner.release(memory); };
   std::vector<std::unique_ptr<std::byte, decltype(release)>> temporaries;
   for (Buffer& buffer : plan.buffers()) {
     if (buffer.role != Buffer::Role::temporary || buffer.bytes == 0) continue;
-    temporaries.emplace_back(nullptr, release).reset(backend.allocate(buffer.bytes));
+    temporaries.emplace_back(nullptr, release).reset(runner.allocate(buffer.bytes));
     buffer.address = temporaries.back().get();
   }
 
-  for (const Step& step : plan.steps()) backend.run(step, plan);
+  for (const Step& step : plan.steps()) runner.run(step, plan);
 }
 
 }  // namespace foothill

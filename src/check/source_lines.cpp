@@ -2,7 +2,7 @@
 
 #include <backtrace.h>
 #include <dlfcn.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <link.h>
 
 #include <filesystem>

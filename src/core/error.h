@@ -1,6 +1,6 @@
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <concepts>
 #include <cstdint>
@@ -54,17 +54,25 @@ class Error : public std::runtime_error {
 /// Out of line, so that a check costs its caller little code.
 [[noreturn]] void throw_error(Status status, fmt::string_view message, fmt::format_args arguments);
 
+constexpr fmt::string_view text_of(const auto& format) {
+#if FMT_VERSION >= 100000
+  return format.get();
+#else
+  return format;
+#endif
+}
+
 template <typename... Args>
 [[noreturn]] void fail(Status status, fmt::format_string<const Args&...> message,
                        const Args&... arguments) {
-  throw_error(status, message, fmt::make_format_args(arguments...));
+  throw_error(status, text_of(message), fmt::make_format_args(arguments...));
 }
 
 /// States a requirement on an operator's arguments.
 template <typename... Args>
 void require(bool condition, fmt::format_string<const Args&...> message, const Args&... arguments) {
   if (!condition) [[unlikely]] {
-    throw_error(Status::invalid_operand, message, fmt::make_format_args(arguments...));
+    throw_error(Status::invalid_operand, text_of(message), fmt::make_format_args(arguments...));
   }
 }
 

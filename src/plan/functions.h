@@ -52,7 +52,8 @@ constexpr auto stored(T value) {
 template <typename Function>
 struct OnElements {
   template <typename... T>
-  static auto apply(T... elements) -> decltype(stored(Function::apply(value_of(elements)...))) {
+  FOOTHILL_PORTABLE static auto apply(T... elements)
+      -> decltype(stored(Function::apply(value_of(elements)...))) {
     return stored(Function::apply(value_of(elements)...));
   }
 };

@@ -120,6 +120,25 @@ bool is_idle(const Step& step) {
   return reads_nothing || !writes;
 }
 
+bool has_self_overlapping_output(const Step& step) {
+  bool found = false;
+  for_each_view(step, [&](const View& view, Access access) {
+    found |= access == Access::write && view.may_overlap_itself();
+  });
+  return found;
+}
+
+std::string_view name_of(const Step& step) {
+  static constexpr std::array names{"Copy",     "Fill",      "Literal",     "Map",
+                                    "Generate", "Reduce",    "Scan",        "Softmax",
+                                    "Sort",     "OrderRows", "Search",      "Check",
+                                    "Gather",   "Scatter",   "Matmul",      "QuantisedMatmul",
+                                    "Convolve", "Contract",  "Attend",      "Factorise",
+                                    "Window",   "Pool",      "CompactRuns", "Compact"};
+  static_assert(names.size() == std::variant_size_v<Step>);
+  return names[step.index()];
+}
+
 bool is_elementwise(const Step& step) {
   const Copy* copy = std::get_if<Copy>(&step);
   return copy != nullptr ? copy->reversed.none() : std::holds_alternative<Map>(step);

@@ -344,6 +344,11 @@ void for_each_view(const Step& step, FunctionRef<void(const View&, Access)> visi
 /// Whether a step reads an empty view, or writes only empty ones.
 bool is_idle(const Step& step);
 
+bool has_self_overlapping_output(const Step& step);
+
+/// The name of its primitive.
+std::string_view name_of(const Step& step);
+
 /// Whether each output element depends only on the input elements at the same index.
 bool is_elementwise(const Step& step);
 

@@ -10,7 +10,10 @@ void Event::record(const std::shared_ptr<Stream>& stream) {
   if (record->capture) {
     record->progress = record->capture->progress(*stream);
   } else {
-    const auto note_time = [record] { record->mark.time = std::chrono::steady_clock::now(); };
+    const auto note_time = [record] {
+      record->mark.time = std::chrono::steady_clock::now();
+      record->mark.fence = record->stream->fence();
+    };
     record->mark.point = stream->point_at(stream->submit(Stream::Action::mark, note_time));
   }
   const std::scoped_lock lock(mutex_);
@@ -30,7 +33,7 @@ void Event::make_wait(Stream& stream) {
   if (record && record->capture) return record->capture->follow(stream, record->progress);
   if (!record) return;
   const bool is_over = record->reached();
-  if (is_over && !is_observed()) return;
+  if (is_over && !is_observed() && !stream.has_hardware_queue()) return;
   const Stream::Ticket ticket = stream.submit(
       is_over ? Stream::Action::mark : Stream::Action::wait,
       [record] { record->stream->wait_in_task(record->ticket()); }, &record->mark);
@@ -42,14 +45,14 @@ void Event::make_wait(Stream& stream) {
 
 void Event::synchronize() const {
   if (const std::shared_ptr<Record> record = observed()) {
-    record->stream->wait(record->ticket());
+    record->stream->wait(record->ticket(), {}, &record->mark);
     record->stream->report_fault();
   }
 }
 
 bool Event::complete() const {
   const std::shared_ptr<Record> record = observed();
-  return record ? record->stream->poll(record->ticket()) : traits_.extended;
+  return record ? record->stream->poll(record->ticket(), &record->mark) : traits_.extended;
 }
 
 bool Event::has_pending_waits() const {
@@ -69,10 +72,13 @@ void Event::require_plain() const {
 }
 
 float Event::milliseconds_between(const Event& start, const Event& end) {
-  const auto started = start.timestamp("startEvent");
-  const std::chrono::duration<float, std::milli> elapsed = end.timestamp("endEvent") - started;
-  if (elapsed.count() < 0) fail(Status::timestamps_reversed, "`endEvent` came before `startEvent`");
-  return elapsed.count();
+  const Mark from = start.timestamp("startEvent");
+  const Mark to = end.timestamp("endEvent");
+  const float elapsed = from.fence && to.fence
+                            ? to.fence->milliseconds_since(*from.fence)
+                            : std::chrono::duration<float, std::milli>(to.time - from.time).count();
+  if (elapsed < 0) fail(Status::timestamps_reversed, "`endEvent` came before `startEvent`");
+  return elapsed;
 }
 
 std::shared_ptr<Event::Record> Event::latest() const {
@@ -87,15 +93,15 @@ std::shared_ptr<Event::Record> Event::observed() const {
   record->capture->spoil("waiting for or querying an event");
 }
 
-std::chrono::steady_clock::time_point Event::timestamp(std::string_view name) const {
+Mark Event::timestamp(std::string_view name) const {
   if (!traits_.timed)
     fail(Status::no_timestamp, "`{}` was created without ACL_EVENT_TIME_LINE", name);
   const std::shared_ptr<Record> record = observed();
   if (!record) fail(Status::no_timestamp, "`{}` has not been recorded", name);
-  if (!record->reached()) {
+  if (!record->reached() || (record->mark.fence && !record->mark.fence->reached())) {
     fail(Status::no_timestamp, "`{}` has not been reached yet; synchronise its stream first", name);
   }
-  return record->mark.time;
+  return record->mark;
 }
 
 Registry<std::shared_ptr<Event>>& events() {

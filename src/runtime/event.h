@@ -54,7 +54,7 @@ class Event : public std::enable_shared_from_this<Event> {
   std::shared_ptr<Record> latest() const;
   /// The latest record, for a call that asks about it. Null if it was captured.
   std::shared_ptr<Record> observed() const;
-  std::chrono::steady_clock::time_point timestamp(std::string_view name) const;
+  Mark timestamp(std::string_view name) const;
 
   Traits traits_;
   mutable std::mutex mutex_;

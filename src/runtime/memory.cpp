@@ -78,8 +78,13 @@ void require_room(int pool, int64_t size, size_t asked) {
 
 std::shared_ptr<void> obtain(MemoryKind kind, int64_t bytes) {
   if (observation.is_strict) return take_addresses(bytes, kind == MemoryKind::device);
-  return {backend().allocate(bytes),
-          [&owner = backend()](void* owned) { owner.release(static_cast<std::byte*>(owned)); }};
+  Backend* const owner = &backend();
+  if (kind == MemoryKind::pinned) {
+    return std::shared_ptr<std::byte>(owner->allocate_pinned(bytes),
+                                      [owner](std::byte* owned) { owner->release_pinned(owned); });
+  }
+  return std::shared_ptr<std::byte>(owner->allocate(bytes),
+                                    [owner](std::byte* owned) { owner->release(owned); });
 }
 
 }  // namespace

@@ -10,22 +10,32 @@ namespace {
 
 thread_local Origin thread_call;
 
-class ObservedBackend final : public Backend {
+Runner& runner_for(Queue* queue) {
+  return queue != nullptr ? static_cast<Runner&>(*queue) : backend();
+}
+
+/// Each step has ended when observers hear so, as they time it.
+class ObservedRunner final : public Runner {
  public:
-  explicit ObservedBackend(const Work& work) : work_(work) {}
+  ObservedRunner(const Work& work, Queue* queue)
+      : work_(work), queue_(queue), runner_(runner_for(queue)) {}
 
-  std::byte* allocate(int64_t bytes) override { return backend().allocate(bytes); }
-  void release(std::byte* memory) override { backend().release(memory); }
-  std::string description() const override { return backend().description(); }
+  std::byte* allocate(int64_t bytes) override { return runner_.allocate(bytes); }
+  void release(std::byte* memory) override { runner_.release(memory); }
 
-  void run(const Step& step, const Plan& plan) override {
+  Route run(const Step& step, const Plan& plan) override {
     notify(&Observer::step_began, work_, step);
-    backend().run(step, plan);
+    const Route route = runner_.run(step, plan);
+    if (queue_ != nullptr) queue_->fence()->wait();
+    if (route == Route::staged) notify(&Observer::step_staged, work_, step);
     notify(&Observer::step_ended, work_, step);
+    return route;
   }
 
  private:
   const Work& work_;
+  Queue* queue_;
+  Runner& runner_;
 };
 
 }  // namespace
@@ -40,13 +50,13 @@ CallScope::~CallScope() { notify(&Observer::call_ended, std::exchange(thread_cal
 
 Origin current_call() { return is_observed() ? thread_call : Origin(); }
 
-void perform(Plan& plan, const Work& work) {
+void perform(Plan& plan, const Work& work, Queue* queue) {
   if (observation.is_strict) {
     for (Buffer& buffer : plan.buffers())
       buffer.displacement = displacement_of(reinterpret_cast<uintptr_t>(buffer.address));
   }
-  if (!is_observed()) return execute(plan, backend());
-  ObservedBackend observed(work);
+  if (!is_observed()) return execute(plan, runner_for(queue));
+  ObservedRunner observed(work, queue);
   execute(plan, observed);
 }
 

@@ -8,6 +8,7 @@
 #include <span>
 #include <string_view>
 
+#include "backend/backend.h"
 #include "core/origin.h"
 #include "plan/plan.h"
 
@@ -25,6 +26,8 @@ struct Point {
 struct Mark {
   Point point{};
   std::chrono::steady_clock::time_point time;
+  /// If the back end has queues, reaching the mark only puts this in one.
+  std::shared_ptr<const Fence> fence;
 };
 
 /// A task of a stream. A blocking copy or memset is work too, with stream 0.
@@ -81,6 +84,7 @@ class Observer {
   virtual void submitted(const Work& /*work*/) {}
   virtual void work_began(const Work& /*work*/) {}
   virtual void step_began(const Work& /*work*/, const Step& /*step*/) {}
+  virtual void step_staged(const Work& /*work*/, const Step& /*step*/) {}
   virtual void step_ended(const Work& /*work*/, const Step& /*step*/) {}
   virtual void work_ended(const Work& /*work*/) {}
 
@@ -119,8 +123,8 @@ class CallScope {
 /// Empty unless the runtime is observed.
 Origin current_call();
 
-/// Executes the plan of `work`, and gives notice of each step.
-void perform(Plan& plan, const Work& work);
+/// Executes the plan of `work`, in `queue` if there is one, and gives notice of each step.
+void perform(Plan& plan, const Work& work, Queue* queue = nullptr);
 
 /// Gives notice that work begins, and that it ends.
 class WorkScope {

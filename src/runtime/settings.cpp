@@ -19,7 +19,9 @@
 #include "backend/cpu/cpu_backend.h"
 #include "backend/cpu/simd/targets.h"
 #include "backend/cpu/threads.h"
+#include "backend/plug_in.h"
 #include "core/arithmetic.h"
+#include "runtime/observer.h"
 
 namespace foothill::runtime {
 namespace {
@@ -79,9 +81,9 @@ int read_device_count() {
   return static_cast<int>(ids.size());
 }
 
-int64_t read_device_memory(int devices) {
+int64_t read_device_memory(int devices, const Backend& hardware) {
   const Variable memory("FOOTHILL_MEMORY");
-  if (!memory.is_set()) return physical_memory() / devices;
+  if (!memory.is_set()) return hardware.own_memory().value_or(physical_memory()) / devices;
 
   const std::string_view text = memory.text();
   const size_t digits = std::min(text.find_first_not_of("0123456789"), text.size());
@@ -117,11 +119,21 @@ int usable_cores() {
   return static_cast<int>(cores);
 }
 
+std::atomic<const Settings*> current = nullptr;
+
+Backend& read_backend() {
+  const Variable name("FOOTHILL_BACKEND");
+  if (name.text() == "cuda") return cuda_plug_in();
+  if (name.is_set() && name.text() != "cpu") name.refuse("cpu or cuda");
+  if (const Settings* earlier = current; earlier != nullptr && earlier->backend != &cpu::backend())
+    name.refuse("cuda again, as this process may still have memory on the GPU");
+  return cpu::backend();
+}
+
 Settings read_environment() {
   log_level_variable().integer(0, static_cast<int>(LogLevel::silent), 0);
 
-  const Variable backend("FOOTHILL_BACKEND");
-  if (backend.is_set() && backend.text() != "cpu") backend.refuse("cpu");
+  Backend& hardware = read_backend();
 
   const Variable soc("FOOTHILL_SOC");
   const std::optional<Product> product = product_of_soc(soc.text());
@@ -136,14 +148,13 @@ Settings read_environment() {
   const int devices = read_device_count();
   return {.soc = std::string(soc.is_set() ? soc.text() : "Ascend910B3"),
           .product = product,
+          .backend = &hardware,
           .devices = devices,
-          .device_memory = read_device_memory(devices),
+          .device_memory = read_device_memory(devices, hardware),
           .threads = Variable("FOOTHILL_THREADS").integer(1, cpu::max_threads, usable_cores()),
           .instruction_set = std::string(isa.text()),
           .logs_launches = log_level() == LogLevel::debug};
 }
-
-std::atomic<const Settings*> current = nullptr;
 
 }  // namespace
 
@@ -155,11 +166,11 @@ const Settings& settings() {
 }
 
 void reload_settings() {
-  static std::mutex mutex;
+  static std::mutex reloading;
   static auto* const every_seen = new std::list<Settings>;
 
   const Settings read = read_environment();
-  const std::scoped_lock lock(mutex);
+  const std::scoped_lock lock(reloading);
   auto seen = std::ranges::find(*every_seen, read);
   if (seen == every_seen->end()) seen = every_seen->insert(seen, read);
   cpu::configure(read.threads, read.instruction_set);
@@ -175,8 +186,8 @@ ToolSettings read_tool_settings() {
 }
 
 Backend& backend() {
-  settings();
-  return cpu::backend();
+  Backend* const chosen = settings().backend;
+  return observation.is_strict ? cpu::backend() : *chosen;
 }
 
 LogLevel log_level() {

@@ -16,6 +16,7 @@ struct Settings {
   std::string soc;
   /// The product whose operators and types are enforced, if one was asked for.
   std::optional<Product> product;
+  Backend* backend;
   int devices;
   int64_t device_memory;
   int threads;
@@ -44,6 +45,7 @@ struct ToolSettings {
 
 ToolSettings read_tool_settings();
 
+/// The checker keeps device memory on the host, and so always has the CPU's.
 Backend& backend();
 
 /// The vendor's log levels.

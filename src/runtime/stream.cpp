@@ -10,6 +10,7 @@
 #include "core/arithmetic.h"
 #include "runtime/capture.h"
 #include "runtime/registry.h"
+#include "runtime/settings.h"
 
 namespace foothill::runtime {
 namespace {
@@ -19,6 +20,8 @@ constexpr int64_t inline_traffic = 8 * mebibyte;
 
 /// A program that submits faster than plans run is held back here, so that memory stays flat.
 constexpr size_t queue_limit = 2048;
+
+constexpr std::chrono::microseconds hardware_poll_interval{50};
 
 constexpr Stream::Ticket every_ticket = std::numeric_limits<Stream::Ticket>::max();
 
@@ -66,16 +69,18 @@ Deadline deadline_in(int32_t milliseconds) {
 Stream::Stream(int32_t device)
     : number_(++streams_made),
       device_(device),
+      hardware_(backend().make_queue()),
       allowed_(observation.is_strict ? 0 : every_ticket) {}
 
 Stream::Ticket Stream::submit(Plan plan) {
-  const bool small = plan.traffic() <= inline_traffic;
+  // A plan is only handed on to a back end that has queues.
+  const bool small = hardware_ || plan.traffic() <= inline_traffic;
   return add({.plan = std::move(plan)}, small);
 }
 
 Stream::Ticket Stream::submit(Action kind, std::function<void()> action, const Mark* awaited) {
   Task task{.kind = kind, .action = std::move(action), .awaited = awaited};
-  const bool calls_program = kind == Action::callback || kind == Action::notice;
+  const bool calls_program = task.calls_program();
   if (kind == Action::callback || (calls_program && observation.is_strict))
     task.leases.push_back(working().callback_token);
   const bool may_run_now = !task.blocks();
@@ -167,8 +172,11 @@ void Stream::run(Task& task, Lock& lock) {
   lock.unlock();
   std::optional<Error> fault = fault_of(task.plan ? task.plan->name() : "a host function", [&] {
     const WorkScope scope(work);
-    if (task.plan) perform(*task.plan, work);
+    if (task.plan) perform(*task.plan, work, hardware_.get());
+    if (hardware_ && task.calls_program()) hardware_->fence()->wait();
     if (task.action) task.action();
+    if (hardware_ && task.awaited != nullptr && task.awaited->fence)
+      hardware_->follow(*task.awaited->fence);
   });
   lock.lock();
   running_ = false;
@@ -194,21 +202,21 @@ bool Stream::reached(Ticket ticket) const {
   return completed_ >= ticket;
 }
 
-bool Stream::poll(Ticket ticket) {
+bool Stream::poll(Ticket ticket, const Mark* mark) {
   Lock lock(mutex_);
   // Deferred work is not ready when first asked about, and is the next time, on every run.
   if (observation.is_strict && ticket <= allowed_ && !has_callbacks_pending())
     wait(ticket, {}, lock);
   allow(ticket);
-  if (completed_ < ticket) return false;
+  if (completed_ < ticket || !await_hardware(Deadline::value_type::min(), mark, lock)) return false;
   notify(&Observer::synchronised, point_at(ticket));
   return true;
 }
 
-bool Stream::wait(Ticket ticket, Deadline deadline) {
+bool Stream::wait(Ticket ticket, Deadline deadline, const Mark* mark) {
   Lock lock(mutex_);
   if (completed_ < ticket) CallbackScope::refuse_waiting();
-  if (!wait(ticket, deadline, lock)) return false;
+  if (!wait(ticket, deadline, lock) || !await_hardware(deadline, mark, lock)) return false;
   notify(&Observer::synchronised, point_at(ticket));
   return true;
 }
@@ -230,6 +238,21 @@ bool Stream::wait(Ticket ticket, Deadline deadline, Lock& lock) {
   if (deadline) return progress_.wait_until(lock, *deadline, done);
   progress_.wait(lock, done);
   return true;
+}
+
+bool Stream::await_hardware(Deadline deadline, const Mark* mark, Lock& lock) {
+  if (!hardware_) return true;
+  lock.unlock();
+  bool in_time = true;
+  std::optional<Error> fault = fault_of("queued work", [&] {
+    const std::shared_ptr<const Fence> end = mark != nullptr && mark->fence ? mark->fence : fence();
+    if (!deadline) return end->wait();
+    while (!end->reached() && (in_time = std::chrono::steady_clock::now() < *deadline))
+      std::this_thread::sleep_for(hardware_poll_interval);
+  });
+  lock.lock();
+  if (!fault_) fault_ = std::move(fault);
+  return in_time;
 }
 
 void Stream::report_fault() {

@@ -57,11 +57,16 @@ class Stream : public std::enable_shared_from_this<Stream> {
   Ticket last_ticket() const;
   bool reached(Ticket ticket) const;
 
-  /// `reached`, when the program asks.
-  bool poll(Ticket ticket);
+  /// `reached`, when the program asks. This and `wait` also cover the work that tasks have left in
+  /// the back end's queue: up to `mark`, if that is the ticket's, or else all.
+  bool poll(Ticket ticket, const Mark* mark = nullptr);
 
   /// Returns false if the deadline passed first.
-  bool wait(Ticket ticket, Deadline deadline = {});
+  bool wait(Ticket ticket, Deadline deadline = {}, const Mark* mark = nullptr);
+
+  /// Null unless the back end has queues.
+  std::shared_ptr<const Fence> fence() { return hardware_ ? hardware_->fence() : nullptr; }
+  bool has_hardware_queue() const { return hardware_ != nullptr; }
 
   /// The wait of another stream, from which the program learns nothing.
   void wait_in_task(Ticket ticket);
@@ -107,6 +112,7 @@ class Stream : public std::enable_shared_from_this<Stream> {
     std::vector<Extent> extents;
     std::vector<std::shared_ptr<void>> leases;
 
+    bool calls_program() const { return kind == Action::callback || kind == Action::notice; }
     bool blocks() const { return kind == Action::wait || kind == Action::callback; }
   };
   using Lock = std::unique_lock<std::mutex>;
@@ -120,10 +126,12 @@ class Stream : public std::enable_shared_from_this<Stream> {
   void run(Task& task, Lock& lock);
   void run_next(Lock& lock);
   bool wait(Ticket ticket, Deadline deadline, Lock& lock);
+  bool await_hardware(Deadline deadline, const Mark* mark, Lock& lock);
   void await_users(std::span<const Extent> extents, const std::shared_ptr<void>& lease);
 
   int64_t number_;
   int32_t device_;
+  std::unique_ptr<Queue> hardware_;
   mutable std::mutex mutex_;
   std::condition_variable work_available_;
   std::condition_variable progress_;

@@ -1,9 +1,12 @@
 #include "trace/profile.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <cstdio>
 #include <map>
 #include <mutex>
+#include <set>
 #include <vector>
 
 #include "plan/uses.h"
@@ -25,7 +28,14 @@ class Profile final : public runtime::Observer {
     const int64_t bytes = argument_bytes(*work.plan);
     const std::scoped_lock lock(mutex_);
     Total& total = totals_[work.plan->name()];
-    total = {total.calls + 1, total.seconds + span.seconds(), total.bytes + bytes};
+    ++total.calls;
+    total.seconds += span.seconds();
+    total.bytes += bytes;
+  }
+
+  void step_staged(const Work& work, const Step& step) override {
+    const std::scoped_lock lock(mutex_);
+    totals_[work.plan->name()].staged.insert(name_of(step));
   }
 
   void memory_made(const Memory& memory) override { count(memory, 1); }
@@ -43,9 +53,10 @@ class Profile final : public runtime::Observer {
         "  {:<36} {:>9} {:>11} {:>6} {:>8}\n",
         "Operator", "Calls", "Time, ms", "Share", "GB/s");
     for (const auto& [name, total] : rows) {
-      text += fmt::format("  {:<36} {:>9} {:>11.3f} {:>5.1f}% {:>8.2f}\n", name, total.calls,
-                          total.seconds * 1e3, 100 * total.seconds / seconds,
-                          total.bytes / total.seconds / 1e9);
+      text += fmt::format(
+          "  {:<36} {:>9} {:>11.3f} {:>5.1f}% {:>8.2f}{}{}\n", name, total.calls,
+          total.seconds * 1e3, 100 * total.seconds / seconds, total.bytes / total.seconds / 1e9,
+          total.staged.empty() ? "" : "  staged on the CPU: ", fmt::join(total.staged, ", "));
     }
     for (const auto& [device, use] : devices_)
       text += fmt::format("  Peak memory on device {}: {:.3f} MB\n", device, use.peak / 1e6);
@@ -57,6 +68,8 @@ class Profile final : public runtime::Observer {
     int64_t calls = 0;
     double seconds = 0;
     double bytes = 0;
+    /// The primitives that the back end left to the CPU.
+    std::set<std::string_view> staged;
   };
   struct MemoryUse {
     int64_t now = 0;

@@ -73,6 +73,8 @@ TEST(Lifecycle, ABadConfigurationIsRefusedAndStartsNothing) {
   EXPECT_REFUSED(aclInit("/no/such/acl.json"), 100003, "/no/such/acl.json: No such file");
   EXPECT_REFUSED(aclInit("/"), 100003, "Is a directory");
   EXPECT_REFUSED(init_with("{\n  \"dump\" 1}"), 100006, "line 2, column 10");
+  EXPECT_REFUSED(init_with("\xEF\xBB\xBF{\r\n  \"dump\" 1}"), 100006, "line 2, column 10");
+  EXPECT_REFUSED(init_with("{\"dump\": {"), 100006, "line 1, column 11");
   EXPECT_REFUSED(init_with("[]"), 100006, "expected an object");
   EXPECT_REFUSED(init_with(R"({"err_msg_mode": "2"})"), 100006, "err_msg_mode");
   EXPECT_REFUSED(aclFinalize(), 100037, "");
@@ -94,7 +96,7 @@ TEST(Messages, DoNotPileUp) {
 
 TEST(Messages, BelongToTheirThreadUnlessConfiguredOtherwise) {
   const auto after_failure_elsewhere = [](const std::string& mode) {
-    EXPECT_OK(init_with(R"({"err_msg_mode": ")" + mode + "\"}"));
+    EXPECT_OK(init_with("\xEF\xBB\xBF{\r\n\"err_msg_mode\": \"" + mode + "\"\r\n}"));
     std::thread([] { aclrtGetRunMode(nullptr); }).join();
     EXPECT_OK(aclFinalize());
     return take_messages();
@@ -127,7 +129,6 @@ TEST(Messages, ArePrintedAtTheErrorLogLevel) {
 }
 
 TEST(LifecycleDeathTest, AProgramMayEndWithWorkQueuedAndNothingReleased) {
-  GTEST_FLAG_SET(death_test_style, "threadsafe");
   EXPECT_EXIT(exit_with_work_queued(), testing::ExitedWithCode(0), "^$");
 }
 
@@ -146,7 +147,6 @@ TEST(LifecycleDeathTest, AProgramMayEndWithWorkQueuedAndNothingReleased) {
 }
 
 TEST(LifecycleDeathTest, StaticDestructorsMayStillCallTheApi) {
-  GTEST_FLAG_SET(death_test_style, "threadsafe");
   EXPECT_EXIT(exit_with_late_teardown(), testing::ExitedWithCode(0), "^$");
 }
 

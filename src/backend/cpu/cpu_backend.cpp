@@ -31,14 +31,6 @@ class DefaultFloatMode {
   femode_t callers_{};
 };
 
-bool has_self_overlapping_output(const Step& step) {
-  bool found = false;
-  for_each_view(step, [&](const View& view, Access access) {
-    found |= access == Access::write && view.may_overlap_itself();
-  });
-  return found;
-}
-
 class CpuBackend final : public Backend {
  public:
   std::byte* allocate(int64_t bytes) override {
@@ -51,11 +43,12 @@ class CpuBackend final : public Backend {
 
   void release(std::byte* memory) override { std::free(memory); }
 
-  void run(const Step& step, const Plan& plan) override {
+  Route run(const Step& step, const Plan& plan) override {
     const DefaultFloatMode float_mode;
     // Threads that wrote the same element would make the result depend on timing.
     const SerialSection serial(has_self_overlapping_output(step));
     std::visit([&](const auto& primitive) { cpu::run(primitive, plan); }, step);
+    return Route::native;
   }
 
   std::string description() const override {

@@ -4,7 +4,7 @@
 
 #include <cstdint>
 
-#include "backend/cpu/array.h"
+#include "backend/array.h"
 #include "backend/cpu/cache.h"
 
 namespace foothill::cpu {

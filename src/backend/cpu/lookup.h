@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "backend/cpu/cache.h"
-#include "backend/cpu/loop_nest.h"
+#include "backend/loop_nest.h"
 
 namespace foothill::cpu {
 

@@ -7,10 +7,10 @@
 #include <cmath>
 #include <optional>
 
-#include "backend/cpu/loop_nest.h"
 #include "backend/cpu/pipeline.h"
 #include "backend/cpu/primitives.h"
 #include "backend/cpu/threads.h"
+#include "backend/loop_nest.h"
 
 namespace foothill::cpu {
 namespace {

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "backend/cpu/array.h"
+#include "backend/array.h"
 #include "backend/cpu/simd/runs.h"
 #include "core/arithmetic.h"
 

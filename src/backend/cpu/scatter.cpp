@@ -1,6 +1,7 @@
 #include <bit>
 #include <cstring>
 
+#include "backend/combining.h"
 #include "backend/cpu/lookup.h"
 #include "backend/cpu/primitives.h"
 #include "backend/cpu/routine.h"
@@ -12,23 +13,6 @@
 
 namespace foothill::cpu {
 namespace {
-
-struct Replace {};
-
-template <typename Function, typename T>
-T combined(T held, T update) {
-  if constexpr (std::same_as<Function, Replace>) {
-    return update;
-  } else if constexpr (std::same_as<T, Bool>) {
-    return cast<T>(Function::apply(cast<int32_t>(held), cast<int32_t>(update)));
-  } else if constexpr (HalfNumber<T>) {
-    return cast<T>(Function::apply(held.to_float(), update.to_float()));
-  } else if constexpr (std::same_as<T, Complex<Float16>>) {
-    return cast<T>(combined<Function>(cast<Complex<float>>(held), cast<Complex<float>>(update)));
-  } else {
-    return OnElements<Function>::apply(held, update);
-  }
-}
 
 template <typename Function, typename T>
 void scatter_strip(LookupStrip strip) {

@@ -1,6 +1,6 @@
-#include "backend/cpu/loop_nest.h"
 #include "backend/cpu/primitives.h"
 #include "backend/cpu/threads.h"
+#include "backend/loop_nest.h"
 #include "core/ordering.h"
 
 namespace foothill::cpu {

@@ -5,7 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "backend/cpu/array.h"
+#include "backend/array.h"
 #include "backend/cpu/line_writer.h"
 #include "backend/cpu/scratch.h"
 

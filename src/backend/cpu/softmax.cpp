@@ -1,11 +1,11 @@
 #include <algorithm>
 #include <memory>
 
-#include "backend/cpu/loop_nest.h"
 #include "backend/cpu/pipeline.h"
 #include "backend/cpu/primitives.h"
 #include "backend/cpu/simd/lines.h"
 #include "backend/cpu/threads.h"
+#include "backend/loop_nest.h"
 
 namespace foothill::cpu {
 

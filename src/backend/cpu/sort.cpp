@@ -9,11 +9,11 @@
 #include <memory>
 #include <numeric>
 
-#include "backend/cpu/loop_nest.h"
 #include "backend/cpu/pipeline.h"
 #include "backend/cpu/primitives.h"
 #include "backend/cpu/simd/keys.h"
 #include "backend/cpu/threads.h"
+#include "backend/loop_nest.h"
 #include "core/per_thread.h"
 
 namespace foothill::cpu {

@@ -3,7 +3,7 @@
 #include <cstdint>
 
 #include "backend/cpu/cache.h"
-#include "backend/cpu/loop_nest.h"
+#include "backend/loop_nest.h"
 
 namespace foothill::cpu {
 

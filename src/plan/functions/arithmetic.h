@@ -8,21 +8,21 @@ namespace foothill::function {
 
 struct Add {
   template <Number T>
-  static T apply(T a, T b) {
+  FOOTHILL_PORTABLE static T apply(T a, T b) {
     return static_cast<T>(modular(a) + modular(b));
   }
 };
 
 struct Subtract {
   template <Number T>
-  static T apply(T a, T b) {
+  FOOTHILL_PORTABLE static T apply(T a, T b) {
     return static_cast<T>(modular(a) - modular(b));
   }
 };
 
 struct Multiply {
   template <Real T>
-  static T apply(T a, T b) {
+  FOOTHILL_PORTABLE static T apply(T a, T b) {
     return static_cast<T>(modular(a) * modular(b));
   }
 
@@ -35,35 +35,35 @@ struct Multiply {
 
 struct Divide {
   template <Analytic T>
-  static T apply(T a, T b) {
+  FOOTHILL_PORTABLE static T apply(T a, T b) {
     return a / b;
   }
 };
 
 struct AddScaled {
   template <WideNumber T>
-  static T apply(T a, T b, T scale) {
+  FOOTHILL_PORTABLE static T apply(T a, T b, T scale) {
     return Add::apply(a, Multiply::apply(scale, b));
   }
 };
 
 struct AddProduct {
   template <WideNumber T>
-  static T apply(T a, T b, T c, T scale) {
+  FOOTHILL_PORTABLE static T apply(T a, T b, T c, T scale) {
     return AddScaled::apply(a, c, Multiply::apply(scale, b));
   }
 };
 
 struct AddQuotient {
   template <Analytic T>
-  static T apply(T a, T b, T c, T scale) {
+  FOOTHILL_PORTABLE static T apply(T a, T b, T c, T scale) {
     return a + Multiply::apply(scale, b) / c;
   }
 };
 
 struct ScaledProduct {
   template <Float T>
-  static T apply(T a, T b, T scale) {
+  FOOTHILL_PORTABLE static T apply(T a, T b, T scale) {
     return a * b * scale;
   }
 };
@@ -71,7 +71,7 @@ struct ScaledProduct {
 /// Starts from the nearer end, so that both ends are exact.
 struct Lerp {
   template <Analytic T>
-  static T apply(T start, T end, T weight) {
+  FOOTHILL_PORTABLE static T apply(T start, T end, T weight) {
     const bool near_start = std::abs(weight) < 0.5F;
     return AddScaled::apply(near_start ? start : end, end - start,
                             near_start ? weight : weight - T{1});
@@ -80,19 +80,19 @@ struct Lerp {
 
 struct Negate {
   template <WideNumber T>
-  static T apply(T x) {
+  FOOTHILL_PORTABLE static T apply(T x) {
     return static_cast<T>(-modular(x));
   }
 };
 
 struct Abs {
   template <WideInteger T>
-  static T apply(T x) {
+  FOOTHILL_PORTABLE static T apply(T x) {
     return x > 0 ? x : Negate::apply(x);
   }
 
   template <Analytic T>
-  static auto apply(T x) {
+  FOOTHILL_PORTABLE static auto apply(T x) {
     return std::abs(x);
   }
 };
@@ -100,7 +100,7 @@ struct Abs {
 /// NaN gives 0.
 struct Sign {
   template <WideReal T>
-  static T apply(T x) {
+  FOOTHILL_PORTABLE static T apply(T x) {
     const T not_positive = x < T{} ? static_cast<T>(-1) : T{};
     return x > T{} ? T{1} : not_positive;
   }
@@ -113,42 +113,42 @@ struct Sign {
 
 struct Square {
   template <WideNumber T>
-  static T apply(T x) {
+  FOOTHILL_PORTABLE static T apply(T x) {
     return Multiply::apply(x, x);
   }
 };
 
 struct Cube {
   template <Inexact T>
-  static T apply(T x) {
+  FOOTHILL_PORTABLE static T apply(T x) {
     return Multiply::apply(Square::apply(x), x);
   }
 };
 
 struct Reciprocal {
   template <Analytic T>
-  static T apply(T x) {
+  FOOTHILL_PORTABLE static T apply(T x) {
     return T{1} / x;
   }
 };
 
 struct Sqrt {
   template <Analytic T>
-  static T apply(T x) {
+  FOOTHILL_PORTABLE static T apply(T x) {
     return std::sqrt(x);
   }
 };
 
 struct Rsqrt {
   template <Analytic T>
-  static T apply(T x) {
+  FOOTHILL_PORTABLE static T apply(T x) {
     return T{1} / std::sqrt(x);
   }
 };
 
 struct SquaredDistance {
   template <Float T>
-  static T apply(T a, T b) {
+  FOOTHILL_PORTABLE static T apply(T a, T b) {
     return (a - b) * (a - b);
   }
 
@@ -160,28 +160,28 @@ struct SquaredDistance {
 
 struct RootOfQuotient {
   template <std::same_as<double> T>
-  static T apply(T a, T b) {
+  FOOTHILL_PORTABLE static T apply(T a, T b) {
     return std::sqrt(a / b);
   }
 };
 
 struct RsqrtOfSum {
   template <Float T>
-  static T apply(T a, T b) {
+  FOOTHILL_PORTABLE static T apply(T a, T b) {
     return 1 / std::sqrt(a + b);
   }
 };
 
 struct ScaledDifference {
   template <Float T>
-  static T apply(T a, T b, T scale) {
+  FOOTHILL_PORTABLE static T apply(T a, T b, T scale) {
     return (a - b) * scale;
   }
 };
 
 struct SubtractBoth {
   template <Float T>
-  static T apply(T a, T b, T c) {
+  FOOTHILL_PORTABLE static T apply(T a, T b, T c) {
     return a - b - c;
   }
 };

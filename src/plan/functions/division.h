@@ -22,12 +22,12 @@ constexpr bool signs_differ(T remainder, T divisor) {
 
 struct TruncDivide {
   template <Float T>
-  static T apply(T a, T b) {
+  FOOTHILL_PORTABLE static T apply(T a, T b) {
     return std::trunc(a / b);
   }
 
   template <WideInteger T>
-  static T apply(T a, T b) {
+  FOOTHILL_PORTABLE static T apply(T a, T b) {
     if (b == 0) return 0;
     return is_minus_one(b) ? Negate::apply(a) : a / b;
   }
@@ -38,12 +38,12 @@ struct Fmod {
   static constexpr bool rounds_operands = true;
 
   template <Float T>
-  static T apply(T a, T b) {
+  FOOTHILL_PORTABLE static T apply(T a, T b) {
     return std::fmod(a, b);
   }
 
   template <WideInteger T>
-  static T apply(T a, T b) {
+  FOOTHILL_PORTABLE static T apply(T a, T b) {
     return b == 0 || is_minus_one(b) ? 0 : a % b;
   }
 };
@@ -53,7 +53,7 @@ struct Remainder {
   static constexpr bool rounds_operands = true;
 
   template <WideReal T>
-  static T apply(T a, T b) {
+  FOOTHILL_PORTABLE static T apply(T a, T b) {
     const T remainder = Fmod::apply(a, b);
     return signs_differ(remainder, b) ? remainder + b : remainder;
   }
@@ -61,13 +61,13 @@ struct Remainder {
 
 struct FloorDivide {
   template <WideInteger T>
-  static T apply(T a, T b) {
+  FOOTHILL_PORTABLE static T apply(T a, T b) {
     return TruncDivide::apply(a, b) - (signs_differ(Fmod::apply(a, b), b) ? 1 : 0);
   }
 
   /// Goes by the exact remainder, as a / b may round up to a whole number.
   template <Float T>
-  static T apply(T a, T b) {
+  FOOTHILL_PORTABLE static T apply(T a, T b) {
     if (b == 0) return a / b;
     const T remainder = std::fmod(a, b);
     const T quotient = (a - remainder) / b - (signs_differ(remainder, b) ? 1 : 0);
@@ -79,7 +79,7 @@ struct FloorDivide {
 
 struct Gcd {
   template <WideInteger T>
-  static T apply(T a, T b) {
+  FOOTHILL_PORTABLE static T apply(T a, T b) {
     return static_cast<T>(std::gcd(modular(Abs::apply(a)), modular(Abs::apply(b))));
   }
 };

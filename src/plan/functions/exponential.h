@@ -11,7 +11,7 @@ using ComplexDouble = std::complex<double>;
 
 struct Exp {
   template <Float T>
-  static T apply(T x) {
+  FOOTHILL_PORTABLE static T apply(T x) {
     return series::exp(x);
   }
 
@@ -23,7 +23,7 @@ struct Exp {
 
 struct Expm1 {
   template <Float T>
-  static T apply(T x) {
+  FOOTHILL_PORTABLE static T apply(T x) {
     return series::expm1(x);
   }
 
@@ -37,7 +37,7 @@ struct Expm1 {
 
 struct Log {
   template <Float T>
-  static T apply(T x) {
+  FOOTHILL_PORTABLE static T apply(T x) {
     return series::log(x);
   }
 
@@ -49,7 +49,7 @@ struct Log {
 
 struct Log1p {
   template <Float T>
-  static T apply(T x) {
+  FOOTHILL_PORTABLE static T apply(T x) {
     return series::log1p(x);
   }
 
@@ -63,7 +63,7 @@ struct Log1p {
 /// This and Cosh square a root of the exponential, which overflows before they do.
 struct Sinh {
   template <Float T>
-  static T apply(T x) {
+  FOOTHILL_PORTABLE static T apply(T x) {
     const T size = std::abs(x);
     const T less_one = series::expm1(size > 20 ? size / 2 : size);
     const T large = (less_one + 1) / 2 * (less_one + 1);
@@ -79,7 +79,7 @@ struct Sinh {
 
 struct Cosh {
   template <Float T>
-  static T apply(T x) {
+  FOOTHILL_PORTABLE static T apply(T x) {
     const T root = series::exp(std::abs(x) / 2);
     const T half = root / 2 * root;
     return half + T{0.25} / half;
@@ -93,7 +93,7 @@ struct Cosh {
 
 struct Tanh {
   template <Float T>
-  static T apply(T x) {
+  FOOTHILL_PORTABLE static T apply(T x) {
     return series::tanh(x);
   }
 
@@ -105,14 +105,14 @@ struct Tanh {
 
 struct Erf {
   template <Float T>
-  static T apply(T x) {
+  FOOTHILL_PORTABLE static T apply(T x) {
     return series::erf(x);
   }
 };
 
 struct Sigmoid {
   template <Float T>
-  static T apply(T x) {
+  FOOTHILL_PORTABLE static T apply(T x) {
     return 1 / (1 + series::normal_exp(-x));
   }
 
@@ -124,14 +124,14 @@ struct Sigmoid {
 
 struct GatedBySigmoid {
   template <Float T>
-  static T apply(T x, T gate) {
+  FOOTHILL_PORTABLE static T apply(T x, T gate) {
     return x / (1 + series::normal_exp(-gate));
   }
 };
 
 struct Silu {
   template <Float T>
-  static T apply(T x) {
+  FOOTHILL_PORTABLE static T apply(T x) {
     return GatedBySigmoid::apply(x, x);
   }
 
@@ -143,21 +143,21 @@ struct Silu {
 
 struct GatedBySilu {
   template <Float T>
-  static T apply(T x, T gate) {
+  FOOTHILL_PORTABLE static T apply(T x, T gate) {
     return x * Silu::apply(gate);
   }
 };
 
 struct Gelu {
   template <Float T>
-  static T apply(T x) {
+  FOOTHILL_PORTABLE static T apply(T x) {
     return x * series::normal_share(x);
   }
 };
 
 struct TanhGelu {
   template <Float T>
-  static T apply(T x) {
+  FOOTHILL_PORTABLE static T apply(T x) {
     constexpr T scale = 2 * std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
     return GatedBySigmoid::apply(x, x * (scale + scale * static_cast<T>(0.044715) * x * x));
   }
@@ -168,14 +168,14 @@ struct SigmoidGelu {
   static constexpr T sharpness = 1.702;
 
   template <Float T>
-  static T apply(T x) {
+  FOOTHILL_PORTABLE static T apply(T x) {
     return GatedBySigmoid::apply(x, sharpness<T> * x);
   }
 };
 
 struct Elu {
   template <Float T>
-  static T apply(T x, T negative_scale, T positive_scale, T input_scale) {
+  FOOTHILL_PORTABLE static T apply(T x, T negative_scale, T positive_scale, T input_scale) {
     const T negative = series::expm1(x * input_scale) * negative_scale;
     return x > 0 ? x * positive_scale : negative;
   }
@@ -183,7 +183,7 @@ struct Elu {
 
 struct Softplus {
   template <Float T>
-  static T apply(T x, T beta, T threshold) {
+  FOOTHILL_PORTABLE static T apply(T x, T beta, T threshold) {
     const T smooth = series::log1p(series::exp(x * beta)) / beta;
     return x * beta > threshold ? x : smooth;
   }
@@ -192,7 +192,7 @@ struct Softplus {
 struct Mish {
   /// tanh(log(1 + e)) is n / (n + 2), where n is e (e + 2).
   template <Float T>
-  static T apply(T x) {
+  FOOTHILL_PORTABLE static T apply(T x) {
     const T e = series::exp(x > 20 ? 20 : x);
     const T n = e * (e + 2);
     return x * (n / (n + 2));
@@ -201,14 +201,14 @@ struct Mish {
 
 struct LogSigmoid {
   template <Float T>
-  static T apply(T x) {
+  FOOTHILL_PORTABLE static T apply(T x) {
     return (x < 0 ? x : 0) - series::log1p(series::exp(-std::abs(x)));
   }
 };
 
 struct Logit {
   template <Float T>
-  static T apply(T x, T low, T high) {
+  FOOTHILL_PORTABLE static T apply(T x, T low, T high) {
     const T below_high = x > high ? high : x;
     const T p = x < low ? low : below_high;
     return series::log(p / (1 - p));
@@ -217,7 +217,7 @@ struct Logit {
 
 struct XLogY {
   template <Float T>
-  static T apply(T x, T y) {
+  FOOTHILL_PORTABLE static T apply(T x, T y) {
     const T product = x * series::log(y);
     return ((x == 0) & !is_nan(y)) ? 0 : product;
   }
@@ -226,7 +226,7 @@ struct XLogY {
 template <bool BaseTwo>
 struct LogAddExp {
   template <Float T>
-  static T apply(T a, T b) {
+  FOOTHILL_PORTABLE static T apply(T a, T b) {
     constexpr T log_base = BaseTwo ? std::numbers::ln2 : 1;
     // Equal infinities have no difference.
     const T gap = a == b ? 0 : std::abs(a - b);
@@ -242,21 +242,21 @@ struct LogAddExp {
 
 struct ExpOfDifference {
   template <Analytic T>
-  static T apply(T x, T shift) {
+  FOOTHILL_PORTABLE static T apply(T x, T shift) {
     return Exp::apply(x - shift);
   }
 };
 
 struct NormalisedExp {
   template <Float T>
-  static T apply(T x, T shift, T total) {
+  FOOTHILL_PORTABLE static T apply(T x, T shift, T total) {
     return series::exp(x - shift) / total;
   }
 };
 
 struct ShiftedLog {
   template <Analytic T>
-  static T apply(T x, T shift) {
+  FOOTHILL_PORTABLE static T apply(T x, T shift) {
     return Log::apply(x) + shift;
   }
 };

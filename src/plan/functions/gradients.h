@@ -8,21 +8,21 @@ namespace foothill::function {
 
 struct SigmoidGradient {
   template <Float T>
-  static T apply(T gradient, T result) {
+  FOOTHILL_PORTABLE static T apply(T gradient, T result) {
     return gradient * (1 - result) * result;
   }
 };
 
 struct TanhGradient {
   template <Float T>
-  static T apply(T gradient, T result) {
+  FOOTHILL_PORTABLE static T apply(T gradient, T result) {
     return gradient * (1 - result * result);
   }
 };
 
 struct ThresholdGradient {
   template <WideReal T>
-  static T apply(T gradient, T x, T threshold) {
+  FOOTHILL_PORTABLE static T apply(T gradient, T x, T threshold) {
     return x <= threshold ? T{} : gradient;
   }
 };
@@ -31,28 +31,28 @@ struct ShrinkGradient {
   static constexpr bool rounds_operands = true;
 
   template <Float T>
-  static T apply(T gradient, T x, T limit) {
+  FOOTHILL_PORTABLE static T apply(T gradient, T x, T limit) {
     return std::abs(x) <= limit ? 0 : gradient;
   }
 };
 
 struct ClampGradient {
   template <Float T>
-  static T apply(T gradient, T x, T low, T high) {
+  FOOTHILL_PORTABLE static T apply(T gradient, T x, T low, T high) {
     return ((x <= low) | (x >= high)) ? 0 : gradient;
   }
 };
 
 struct LeakyReluGradient {
   template <Float T>
-  static T apply(T gradient, T x, T slope) {
+  FOOTHILL_PORTABLE static T apply(T gradient, T x, T slope) {
     return x > 0 ? gradient : gradient * slope;
   }
 };
 
 struct HardsigmoidGradient {
   template <Float T>
-  static T apply(T gradient, T x) {
+  FOOTHILL_PORTABLE static T apply(T gradient, T x) {
     return std::abs(x) < 3 ? gradient / 6 : 0;
   }
 };
@@ -60,7 +60,7 @@ struct HardsigmoidGradient {
 template <bool CornersInside>
 struct HardswishGradient {
   template <Float T>
-  static T apply(T gradient, T x) {
+  FOOTHILL_PORTABLE static T apply(T gradient, T x) {
     const bool is_inside = CornersInside ? std::abs(x) <= 3 : std::abs(x) < 3;
     const T outside = x < 0 ? 0 : gradient;
     return is_inside ? gradient * (x / 3 + T{0.5}) : outside;
@@ -69,7 +69,7 @@ struct HardswishGradient {
 
 struct SiluGradient {
   template <Float T>
-  static T apply(T gradient, T x) {
+  FOOTHILL_PORTABLE static T apply(T gradient, T x) {
     const T share = Sigmoid::apply(x);
     return gradient * share * (1 + x * (1 - share));
   }
@@ -78,21 +78,21 @@ struct SiluGradient {
 /// Of the gate in `GatedBySigmoid`.
 struct GateGradient {
   template <Float T>
-  static T apply(T gradient, T value, T gate) {
+  FOOTHILL_PORTABLE static T apply(T gradient, T value, T gate) {
     return SigmoidGradient::apply(gradient * value, Sigmoid::apply(gate));
   }
 };
 
 struct SigmoidGeluGradient {
   template <Float T>
-  static T apply(T gradient, T x) {
+  FOOTHILL_PORTABLE static T apply(T gradient, T x) {
     return SiluGradient::apply(gradient, SigmoidGelu::sharpness<T> * x);
   }
 };
 
 struct GeluGradient {
   template <Float T>
-  static T apply(T gradient, T x) {
+  FOOTHILL_PORTABLE static T apply(T gradient, T x) {
     constexpr T peak = std::numbers::inv_sqrtpi / std::numbers::sqrt2;
     return gradient * (series::normal_share(x) + x * peak * series::normal_exp(-x * x / 2));
   }
@@ -100,7 +100,7 @@ struct GeluGradient {
 
 struct TanhGeluGradient {
   template <Float T>
-  static T apply(T gradient, T x) {
+  FOOTHILL_PORTABLE static T apply(T gradient, T x) {
     constexpr T scale = 2 * std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
     const T curve = scale * static_cast<T>(0.044715) * x * x;
     const T share = Sigmoid::apply(x * (scale + curve));
@@ -111,7 +111,7 @@ struct TanhGeluGradient {
 template <bool OfResult>
 struct EluSlope {
   template <Float T>
-  static T apply(T x, T negative_scale, T positive_scale, T input_scale) {
+  FOOTHILL_PORTABLE static T apply(T x, T negative_scale, T positive_scale, T input_scale) {
     const T height = OfResult ? x + negative_scale : negative_scale * series::exp(x * input_scale);
     return x <= 0 ? height * input_scale : positive_scale;
   }
@@ -119,7 +119,7 @@ struct EluSlope {
 
 struct SoftplusGradient {
   template <Float T>
-  static T apply(T gradient, T x, T beta, T threshold) {
+  FOOTHILL_PORTABLE static T apply(T gradient, T x, T beta, T threshold) {
     const T smooth = GatedBySigmoid::apply(gradient, x * beta);
     return x * beta > threshold ? gradient : smooth;
   }
@@ -127,7 +127,7 @@ struct SoftplusGradient {
 
 struct MishGradient {
   template <Float T>
-  static T apply(T gradient, T x) {
+  FOOTHILL_PORTABLE static T apply(T gradient, T x) {
     const T e = series::exp(x > 20 ? 20 : x);
     const T n = e * (e + 2);
     const T rest = 2 / (n + 2);
@@ -137,14 +137,14 @@ struct MishGradient {
 
 struct LogSigmoidGradient {
   template <Float T>
-  static T apply(T gradient, T x) {
+  FOOTHILL_PORTABLE static T apply(T gradient, T x) {
     return GatedBySigmoid::apply(gradient, -x);
   }
 };
 
 struct LogitGradient {
   template <Float T>
-  static T apply(T gradient, T x, T low, T outside) {
+  FOOTHILL_PORTABLE static T apply(T gradient, T x, T low, T outside) {
     const T inside = gradient / (x * (1 - x));
     return ((x < low) | (x > 1 - low)) ? outside : inside;
   }
@@ -152,14 +152,14 @@ struct LogitGradient {
 
 struct LogSoftmaxGradient {
   template <Float T>
-  static T apply(T gradient, T result, T total) {
+  FOOTHILL_PORTABLE static T apply(T gradient, T result, T total) {
     return gradient - series::exp(result) * total;
   }
 };
 
 struct ScaledSoftmaxGradient {
   template <Float T>
-  static T apply(T gradient, T mean, T result, T scale) {
+  FOOTHILL_PORTABLE static T apply(T gradient, T mean, T result, T scale) {
     return (gradient - mean) * result * scale;
   }
 };
@@ -167,7 +167,7 @@ struct ScaledSoftmaxGradient {
 /// A row in which every score is hidden has a total of 0.
 struct SoftmaxWeight {
   template <Float T>
-  static T apply(T score, T scale, T peak, T total) {
+  FOOTHILL_PORTABLE static T apply(T score, T scale, T peak, T total) {
     const T weight = series::normal_exp(score * scale - peak) / total;
     return total == 0 ? 0 : weight;
   }

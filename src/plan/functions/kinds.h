@@ -2,7 +2,7 @@
 
 // What scalar functions take and return. Each is a struct with a static `apply` whose arguments
 // have one type. It is compiled for the types that its constraint admits, and others are widened
-// to one of those, so a narrow constraint saves build time.
+// to one of those, so a narrow constraint saves build time. A GPU runs only those for real types.
 
 #include <array>
 #include <complex>
@@ -10,6 +10,8 @@
 #include <cstdint>
 #include <limits>
 #include <type_traits>
+
+#include "core/portable.h"
 
 namespace foothill::function {
 

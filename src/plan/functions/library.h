@@ -11,77 +11,77 @@ namespace foothill::function {
 
 struct Sin {
   template <Analytic T>
-  static T apply(T x) {
+  FOOTHILL_PORTABLE static T apply(T x) {
     return std::sin(x);
   }
 };
 
 struct Cos {
   template <Analytic T>
-  static T apply(T x) {
+  FOOTHILL_PORTABLE static T apply(T x) {
     return std::cos(x);
   }
 };
 
 struct Tan {
   template <Analytic T>
-  static T apply(T x) {
+  FOOTHILL_PORTABLE static T apply(T x) {
     return std::tan(x);
   }
 };
 
 struct Asin {
   template <Analytic T>
-  static T apply(T x) {
+  FOOTHILL_PORTABLE static T apply(T x) {
     return std::asin(x);
   }
 };
 
 struct Acos {
   template <Analytic T>
-  static T apply(T x) {
+  FOOTHILL_PORTABLE static T apply(T x) {
     return std::acos(x);
   }
 };
 
 struct Atan {
   template <Analytic T>
-  static T apply(T x) {
+  FOOTHILL_PORTABLE static T apply(T x) {
     return std::atan(x);
   }
 };
 
 struct Asinh {
   template <Analytic T>
-  static T apply(T x) {
+  FOOTHILL_PORTABLE static T apply(T x) {
     return std::asinh(x);
   }
 };
 
 struct Acosh {
   template <Analytic T>
-  static T apply(T x) {
+  FOOTHILL_PORTABLE static T apply(T x) {
     return std::acosh(x);
   }
 };
 
 struct Atanh {
   template <Analytic T>
-  static T apply(T x) {
+  FOOTHILL_PORTABLE static T apply(T x) {
     return std::atanh(x);
   }
 };
 
 struct Log10 {
   template <Analytic T>
-  static T apply(T x) {
+  FOOTHILL_PORTABLE static T apply(T x) {
     return std::log10(x);
   }
 };
 
 struct Log2 {
   template <Float T>
-  static T apply(T x) {
+  FOOTHILL_PORTABLE static T apply(T x) {
     return std::log2(x);
   }
 
@@ -93,7 +93,7 @@ struct Log2 {
 
 struct Exp2 {
   template <Float T>
-  static T apply(T x) {
+  FOOTHILL_PORTABLE static T apply(T x) {
     return std::exp2(x);
   }
 
@@ -105,21 +105,21 @@ struct Exp2 {
 
 struct Atan2 {
   template <Float T>
-  static T apply(T y, T x) {
+  FOOTHILL_PORTABLE static T apply(T y, T x) {
     return std::atan2(y, x);
   }
 };
 
 struct Erfc {
   template <Float T>
-  static T apply(T x) {
+  FOOTHILL_PORTABLE static T apply(T x) {
     return std::erfc(x);
   }
 };
 
 struct Power {
   template <Float T>
-  static T apply(T base, T exponent) {
+  FOOTHILL_PORTABLE static T apply(T base, T exponent) {
     return std::pow(base, exponent);
   }
 
@@ -130,7 +130,7 @@ struct Power {
 
   /// A negative exponent gives the whole part of the true power.
   template <WideInteger T>
-  static T apply(T base, T exponent) {
+  FOOTHILL_PORTABLE static T apply(T base, T exponent) {
     if (exponent < T{} && base != 1 && !is_minus_one(base)) return 0;
     T result = 1;
     for (auto bits = modular(exponent); bits != 0; bits >>= 1, base = Square::apply(base)) {
@@ -142,7 +142,7 @@ struct Power {
 
 struct Angle {
   template <Float T>
-  static T apply(T x) {
+  FOOTHILL_PORTABLE static T apply(T x) {
     if (is_nan(x)) return x;
     return x < 0 ? std::numbers::pi_v<T> : 0;
   }
@@ -155,31 +155,35 @@ struct Angle {
 
 struct Polar {
   template <Float T>
-  static std::complex<T> apply(T length, T angle) {
+  FOOTHILL_PORTABLE static std::complex<T> apply(T length, T angle) {
     return {length * std::cos(angle), length * std::sin(angle)};
   }
 };
 
 struct Sinc {
   template <Analytic T>
-  static T apply(T x) {
+  FOOTHILL_PORTABLE static T apply(T x) {
     const T angle = x * static_cast<T>(std::numbers::pi);
     return x == T{} ? T{1} : std::sin(angle) / angle;
   }
 };
 
 struct Lgamma {
-  /// std::lgamma writes the sign to a global.
+  /// On the host, std::lgamma writes the sign to a global.
   template <std::same_as<double> T>
-  static T apply(T x) {
+  FOOTHILL_PORTABLE static T apply(T x) {
+#ifdef __CUDA_ARCH__
+    return lgamma(x);
+#else
     int sign = 0;
     return lgamma_r(x, &sign);
+#endif
   }
 };
 
 struct Digamma {
   template <std::same_as<double> T>
-  static T apply(T x) {
+  FOOTHILL_PORTABLE static T apply(T x) {
     constexpr T pi = std::numbers::pi;
     if (x == 0) return std::copysign(infinity<T>, -x);
     if (x < 0 && x == std::trunc(x)) return not_a_number<T>;
@@ -199,7 +203,7 @@ struct Digamma {
 
 struct Erfinv {
   template <std::same_as<double> T>
-  static T apply(T y) {
+  FOOTHILL_PORTABLE static T apply(T y) {
     const T size = std::abs(y);
     if (!(size < 1)) return size == 1 ? y * infinity<T> : not_a_number<T>;
 

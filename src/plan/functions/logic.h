@@ -12,35 +12,35 @@ namespace foothill::function {
 
 struct Equal {
   template <Number T>
-  static bool apply(T a, T b) {
+  FOOTHILL_PORTABLE static bool apply(T a, T b) {
     return a == b;
   }
 };
 
 struct NotEqual {
   template <Number T>
-  static bool apply(T a, T b) {
+  FOOTHILL_PORTABLE static bool apply(T a, T b) {
     return a != b;
   }
 };
 
 struct Less {
   template <Real T>
-  static bool apply(T a, T b) {
+  FOOTHILL_PORTABLE static bool apply(T a, T b) {
     return a < b;
   }
 };
 
 struct LessOrEqual {
   template <Real T>
-  static bool apply(T a, T b) {
+  FOOTHILL_PORTABLE static bool apply(T a, T b) {
     return a <= b;
   }
 };
 
 struct IsFinite {
   template <Float T>
-  static bool apply(T x) {
+  FOOTHILL_PORTABLE static bool apply(T x) {
     return std::abs(x) < infinity<T>;
   }
 
@@ -52,7 +52,7 @@ struct IsFinite {
 
 struct IsInf {
   template <Float T>
-  static bool apply(T x) {
+  FOOTHILL_PORTABLE static bool apply(T x) {
     return std::abs(x) == infinity<T>;
   }
 
@@ -64,28 +64,28 @@ struct IsInf {
 
 struct IsNegInf {
   template <Float T>
-  static bool apply(T x) {
+  FOOTHILL_PORTABLE static bool apply(T x) {
     return x == -infinity<T>;
   }
 };
 
 struct IsPosInf {
   template <Float T>
-  static bool apply(T x) {
+  FOOTHILL_PORTABLE static bool apply(T x) {
     return x == infinity<T>;
   }
 };
 
 struct IsNumber {
   template <Float T>
-  static bool apply(T x) {
+  FOOTHILL_PORTABLE static bool apply(T x) {
     return !is_nan(x);
   }
 };
 
 struct Signbit {
   template <Float T>
-  static bool apply(T x) {
+  FOOTHILL_PORTABLE static bool apply(T x) {
     return std::copysign(T{1}, x) < 0;
   }
 };
@@ -93,7 +93,7 @@ struct Signbit {
 template <bool NansAreClose>
 struct IsClose {
   template <Analytic T>
-  static bool apply(T a, T b, T relative, T absolute) {
+  FOOTHILL_PORTABLE static bool apply(T a, T b, T relative, T absolute) {
     const auto error = std::abs(a - b);
     const bool near =
         IsFinite::apply(error) & (error <= std::real(absolute) + std::abs(relative * b));
@@ -103,41 +103,43 @@ struct IsClose {
 
 struct IsOutsideBand {
   template <std::same_as<int64_t> T>
-  static bool apply(T column, T row, T lowest, T highest) {
+  FOOTHILL_PORTABLE static bool apply(T column, T row, T lowest, T highest) {
     return (column - row < lowest) | (column - row > highest);
   }
 };
 
 struct LogicalNot {
   template <typename T>
-  requires Real<T> || HalfNumber<T> || std::same_as<T, bool>
-  static bool apply(T x) { return is_zero(x); }
+  requires Real<T> || HalfNumber<T> || std::same_as<T, bool> FOOTHILL_PORTABLE static bool apply(
+      T x) {
+    return is_zero(x);
+  }
 };
 
 struct LogicalAnd {
   template <std::same_as<bool> T>
-  static bool apply(T a, T b) {
+  FOOTHILL_PORTABLE static bool apply(T a, T b) {
     return a & b;
   }
 };
 
 struct LogicalOr {
   template <std::same_as<bool> T>
-  static bool apply(T a, T b) {
+  FOOTHILL_PORTABLE static bool apply(T a, T b) {
     return a | b;
   }
 };
 
 struct LogicalXor {
   template <std::same_as<bool> T>
-  static bool apply(T a, T b) {
+  FOOTHILL_PORTABLE static bool apply(T a, T b) {
     return a != b;
   }
 };
 
 struct BitwiseNot {
   template <std::integral T>
-  static T apply(T x) {
+  FOOTHILL_PORTABLE static T apply(T x) {
     if constexpr (std::same_as<T, bool>) {
       return !x;
     } else {
@@ -148,21 +150,21 @@ struct BitwiseNot {
 
 struct BitwiseAnd {
   template <std::integral T>
-  static T apply(T a, T b) {
+  FOOTHILL_PORTABLE static T apply(T a, T b) {
     return a & b;
   }
 };
 
 struct BitwiseOr {
   template <std::integral T>
-  static T apply(T a, T b) {
+  FOOTHILL_PORTABLE static T apply(T a, T b) {
     return a | b;
   }
 };
 
 struct BitwiseXor {
   template <std::integral T>
-  static T apply(T a, T b) {
+  FOOTHILL_PORTABLE static T apply(T a, T b) {
     return a ^ b;
   }
 };
@@ -170,7 +172,7 @@ struct BitwiseXor {
 /// A count that is negative or too large shifts every bit out.
 struct ShiftLeft {
   template <WideInteger T>
-  static T apply(T x, T count) {
+  FOOTHILL_PORTABLE static T apply(T x, T count) {
     constexpr unsigned bits = 8 * sizeof(T);
     return modular(count) < bits ? static_cast<T>(modular(x) << (count & (bits - 1))) : 0;
   }
@@ -178,7 +180,7 @@ struct ShiftLeft {
 
 struct ShiftRight {
   template <WideInteger T>
-  static T apply(T x, T count) {
+  FOOTHILL_PORTABLE static T apply(T x, T count) {
     constexpr unsigned bits = 8 * sizeof(T);
     return modular(count) < bits ? x >> (count & (bits - 1)) : x >> (bits - 1) >> 1;
   }

@@ -8,14 +8,14 @@ namespace foothill::function {
 
 struct Distance {
   template <Float T>
-  static T apply(T a, T b) {
+  FOOTHILL_PORTABLE static T apply(T a, T b) {
     return std::abs(a - b);
   }
 };
 
 struct SmoothDistance {
   template <Float T>
-  static T apply(T a, T b, T beta) {
+  FOOTHILL_PORTABLE static T apply(T a, T b, T beta) {
     const T size = std::abs(a - b);
     const T curved = size * size / (2 * beta);
     return size < beta ? curved : size - beta / 2;
@@ -24,7 +24,7 @@ struct SmoothDistance {
 
 struct SmoothDistanceGradient {
   template <Float T>
-  static T apply(T gradient, T a, T b, T beta) {
+  FOOTHILL_PORTABLE static T apply(T gradient, T a, T b, T beta) {
     const T curved = (a - b) / beta;
     return gradient * (std::abs(a - b) >= beta ? Sign::apply(a - b) : curved);
   }
@@ -32,14 +32,14 @@ struct SmoothDistanceGradient {
 
 struct PowerOfDistance {
   template <Float T>
-  static T apply(T a, T b, T power) {
+  FOOTHILL_PORTABLE static T apply(T a, T b, T power) {
     return series::exp(power * series::log(std::abs(a - b)));
   }
 };
 
 struct SignedPowerOfDistance {
   template <Float T>
-  static T apply(T a, T b, T factor, T power) {
+  FOOTHILL_PORTABLE static T apply(T a, T b, T factor, T power) {
     const T raised = PowerOfDistance::apply(a, b, power);
     const T size = power == 0 ? factor : factor * raised;
     return a == b ? 0 : Sign::apply(a - b) * size;
@@ -48,21 +48,21 @@ struct SignedPowerOfDistance {
 
 struct SoftMargin {
   template <Float T>
-  static T apply(T x, T target) {
+  FOOTHILL_PORTABLE static T apply(T x, T target) {
     return -LogSigmoid::apply(x * target);
   }
 };
 
 struct SoftMarginGradient {
   template <Float T>
-  static T apply(T gradient, T x, T target) {
+  FOOTHILL_PORTABLE static T apply(T gradient, T x, T target) {
     return GatedBySigmoid::apply(-gradient * target, -x * target);
   }
 };
 
 struct Hinge {
   template <Float T>
-  static T apply(T chosen, T other) {
+  FOOTHILL_PORTABLE static T apply(T chosen, T other) {
     return Relu::apply(1 - chosen + other);
   }
 };
@@ -70,7 +70,7 @@ struct Hinge {
 /// The limits here and in its gradient are PyTorch's.
 struct CrossEntropy {
   template <Float T>
-  static T apply(T p, T target) {
+  FOOTHILL_PORTABLE static T apply(T p, T target) {
     return (target - 1) * Maximum::apply<T>(series::log1p(-p), -100) -
            target * Maximum::apply<T>(series::log(p), -100);
   }
@@ -78,28 +78,28 @@ struct CrossEntropy {
 
 struct CrossEntropyGradient {
   template <Float T>
-  static T apply(T gradient, T p, T target) {
+  FOOTHILL_PORTABLE static T apply(T gradient, T p, T target) {
     return gradient * (p - target) / Maximum::apply<T>((1 - p) * p, 1e-12F);
   }
 };
 
 struct LogitCrossEntropy {
   template <Float T>
-  static T apply(T x, T target, T positive_weight) {
+  FOOTHILL_PORTABLE static T apply(T x, T target, T positive_weight) {
     return (1 - target) * x - (1 + (positive_weight - 1) * target) * LogSigmoid::apply(x);
   }
 };
 
 struct LogitCrossEntropySlope {
   template <Float T>
-  static T apply(T x, T target, T positive_weight) {
+  FOOTHILL_PORTABLE static T apply(T x, T target, T positive_weight) {
     return (positive_weight * target + 1 - target) * Sigmoid::apply(x) - positive_weight * target;
   }
 };
 
 struct Divergence {
   template <Float T>
-  static T apply(T log_guess, T target) {
+  FOOTHILL_PORTABLE static T apply(T log_guess, T target) {
     return XLogY::apply(target, target) - target * log_guess;
   }
 };
@@ -107,7 +107,7 @@ struct Divergence {
 /// Of the target.
 struct DivergenceGradient {
   template <Float T>
-  static T apply(T gradient, T log_guess, T target) {
+  FOOTHILL_PORTABLE static T apply(T gradient, T log_guess, T target) {
     const T slope = series::log(target) + 1 - log_guess;
     return target == 0 ? 0 : gradient * slope;
   }
@@ -116,7 +116,7 @@ struct DivergenceGradient {
 /// With a `shift` of 1, this is its own slope by the target.
 struct LogDivergence {
   template <Float T>
-  static T apply(T log_guess, T log_target, T shift) {
+  FOOTHILL_PORTABLE static T apply(T log_guess, T log_target, T shift) {
     return series::exp(log_target) * (log_target - log_guess + shift);
   }
 };

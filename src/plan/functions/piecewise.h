@@ -21,42 +21,42 @@ struct Select {
 /// NaN wins, here and in `Minimum`.
 struct Maximum {
   template <Real T>
-  static T apply(T a, T b) {
+  FOOTHILL_PORTABLE static T apply(T a, T b) {
     return ((a < b) | is_nan(b)) ? b : a;
   }
 };
 
 struct Minimum {
   template <Real T>
-  static T apply(T a, T b) {
+  FOOTHILL_PORTABLE static T apply(T a, T b) {
     return ((b < a) | is_nan(b)) ? b : a;
   }
 };
 
 struct Clamp {
   template <WideReal T>
-  static T apply(T x, T low, T high) {
+  FOOTHILL_PORTABLE static T apply(T x, T low, T high) {
     return Minimum::apply(Maximum::apply(x, low), high);
   }
 };
 
 struct Relu {
   template <WideReal T>
-  static T apply(T x) {
+  FOOTHILL_PORTABLE static T apply(T x) {
     return x < T{} ? T{} : x;
   }
 };
 
 struct LeakyRelu {
   template <Float T>
-  static T apply(T x, T slope) {
+  FOOTHILL_PORTABLE static T apply(T x, T slope) {
     return x > 0 ? x : x * slope;
   }
 };
 
 struct Threshold {
   template <WideReal T>
-  static T apply(T x, T threshold, T value) {
+  FOOTHILL_PORTABLE static T apply(T x, T threshold, T value) {
     return x <= threshold ? value : x;
   }
 };
@@ -65,35 +65,35 @@ struct Hardshrink {
   static constexpr bool rounds_operands = true;
 
   template <Float T>
-  static T apply(T x, T limit) {
+  FOOTHILL_PORTABLE static T apply(T x, T limit) {
     return std::abs(x) <= limit ? 0 : x;
   }
 };
 
 struct Softshrink {
   template <Float T>
-  static T apply(T x, T limit) {
+  FOOTHILL_PORTABLE static T apply(T x, T limit) {
     return std::abs(x) <= limit ? 0 : x - std::copysign(limit, x);
   }
 };
 
 struct Hardsigmoid {
   template <Float T>
-  static T apply(T x) {
+  FOOTHILL_PORTABLE static T apply(T x) {
     return Clamp::apply<T>(x + 3, 0, 6) / 6;
   }
 };
 
 struct Hardswish {
   template <Float T>
-  static T apply(T x) {
+  FOOTHILL_PORTABLE static T apply(T x) {
     return x * Hardsigmoid::apply(x);
   }
 };
 
 struct Heaviside {
   template <WideReal T>
-  static T apply(T x, T at_zero) {
+  FOOTHILL_PORTABLE static T apply(T x, T at_zero) {
     const T step = x > T{} ? T{1} : T{};
     return x == T{} ? at_zero : step;
   }
@@ -101,7 +101,7 @@ struct Heaviside {
 
 struct NanToNum {
   template <Float T>
-  static T apply(T x, T nan, T highest, T lowest) {
+  FOOTHILL_PORTABLE static T apply(T x, T nan, T highest, T lowest) {
     const T bounded = x == infinity<T> ? highest : x;
     const T finite = x == -infinity<T> ? lowest : bounded;
     return is_nan(x) ? nan : finite;
@@ -110,7 +110,7 @@ struct NanToNum {
 
 struct ZeroIfNan {
   template <Inexact T>
-  static T apply(T x) {
+  FOOTHILL_PORTABLE static T apply(T x) {
     return is_nan(x) ? T{} : x;
   }
 };
@@ -118,7 +118,7 @@ struct ZeroIfNan {
 /// Keeps a value that rounding has carried up to `high` inside [low, high).
 struct WrapBelow {
   template <Float T>
-  static T apply(T x, T low, T high) {
+  FOOTHILL_PORTABLE static T apply(T x, T low, T high) {
     return x >= high ? low : x;
   }
 };
@@ -127,7 +127,7 @@ struct WrapBelow {
 /// gets one past the last.
 struct Bin {
   template <Float T>
-  static int64_t apply(T x, T low, T high, T bins) {
+  FOOTHILL_PORTABLE static int64_t apply(T x, T low, T high, T bins) {
     const T place = low == high ? bins / 2 : (x - low) * bins / (high - low);
     const T inside = place < bins - 1 ? place : bins - 1;
     return static_cast<int64_t>(((x >= low) & (x <= high)) ? inside : bins);
@@ -137,28 +137,28 @@ struct Bin {
 /// Appends an index along one more axis, which may count from the end, to a row-major position.
 struct FoldIndex {
   template <std::same_as<int64_t> T>
-  static T apply(T position, T index, T extent) {
+  FOOTHILL_PORTABLE static T apply(T position, T index, T extent) {
     return AddScaled::apply(Add::apply(index, index < 0 ? extent : 0), position, extent);
   }
 };
 
 struct Floor {
   template <Float T>
-  static T apply(T x) {
+  FOOTHILL_PORTABLE static T apply(T x) {
     return std::floor(x);
   }
 };
 
 struct Ceil {
   template <Float T>
-  static T apply(T x) {
+  FOOTHILL_PORTABLE static T apply(T x) {
     return std::ceil(x);
   }
 };
 
 struct Trunc {
   template <Float T>
-  static T apply(T x) {
+  FOOTHILL_PORTABLE static T apply(T x) {
     return std::trunc(x);
   }
 };
@@ -166,27 +166,27 @@ struct Trunc {
 /// Ties go to even.
 struct Round {
   template <Float T>
-  static T apply(T x) {
+  FOOTHILL_PORTABLE static T apply(T x) {
     return std::rint(x);
   }
 };
 
 struct RoundToFraction {
   template <Float T>
-  static T apply(T x, T denominator) {
+  FOOTHILL_PORTABLE static T apply(T x, T denominator) {
     return std::rint(x * denominator) / denominator;
   }
 };
 
 struct RoundToMultiple {
   template <Float T>
-  static T apply(T x, T unit) {
+  FOOTHILL_PORTABLE static T apply(T x, T unit) {
     return std::rint(x / unit) * unit;
   }
 
   /// `unit` is even.
   template <WideInteger T>
-  requires(sizeof(T) == 8) static T apply(T x, T unit) {
+  requires(sizeof(T) == 8) FOOTHILL_PORTABLE static T apply(T x, T unit) {
     const auto magnitude = modular(Abs::apply(x));
     const auto step = modular(Maximum::apply<T>(unit, 1));
     const auto quotient = magnitude / step;
@@ -199,7 +199,7 @@ struct RoundToMultiple {
 template <typename Target>
 struct Quantise {
   template <Float T>
-  static double apply(T x, T scale, T zero_point) {
+  FOOTHILL_PORTABLE static double apply(T x, T scale, T zero_point) {
     using Limits = std::numeric_limits<Target>;
     const double steps = std::rint(x / scale);
     return Clamp::apply<double>(steps + zero_point, Limits::min(), Limits::max());
@@ -208,14 +208,14 @@ struct Quantise {
 
 struct Frac {
   template <Float T>
-  static T apply(T x) {
+  FOOTHILL_PORTABLE static T apply(T x) {
     return x - std::trunc(x);
   }
 };
 
 struct IsRoundingMode {
   template <std::same_as<int64_t> T>
-  static bool apply(T mode) {
+  FOOTHILL_PORTABLE static bool apply(T mode) {
     return (mode == 1) | (mode == 2) | (mode == 3) | (mode == 5) | (mode == 7);
   }
 };
@@ -223,7 +223,7 @@ struct IsRoundingMode {
 /// The modes are numbered as ForeachRoundOffNumber has them.
 struct RoundInMode {
   template <Float T>
-  static T apply(T x, T mode) {
+  FOOTHILL_PORTABLE static T apply(T x, T mode) {
     const T directed = mode == 2 ? std::floor(x) : std::ceil(x);
     const T cut = mode == 5 ? std::trunc(x) : Frac::apply(x);
     const T chosen = mode < 5 ? directed : cut;

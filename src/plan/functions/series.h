@@ -30,13 +30,15 @@ struct Format {
   static constexpr T underflow = single ? -104 : -746;
 
   /// The power of two whose exponent field is the low bits of `biased`.
-  static T with_exponent(Bits biased) { return std::bit_cast<T>(biased << fraction_bits); }
+  FOOTHILL_PORTABLE static T with_exponent(Bits biased) {
+    return std::bit_cast<T>(biased << fraction_bits);
+  }
 };
 
 /// The coefficients start with the constant one. Estrin's scheme keeps the chain of dependent
 /// operations short, and that is what limits these functions.
 template <Float T, size_t Count>
-inline T polynomial(T x, const std::array<T, Count>& coefficients) {
+FOOTHILL_PORTABLE inline T polynomial(T x, const std::array<T, Count>& coefficients) {
   if constexpr (Count == 1) {
     return coefficients[0];
   } else {
@@ -72,20 +74,22 @@ template <Float T>
 struct Exponential {
   using F = Format<T>;
 
-  Exponential(T x, T lowest, T highest) : Exponential(limited(x, lowest, highest)) {}
+  FOOTHILL_PORTABLE Exponential(T x, T lowest, T highest)
+      : Exponential(limited(x, lowest, highest)) {}
 
   /// Far outside the range of normal results, this gives nonsense.
-  explicit Exponential(T x) {
+  FOOTHILL_PORTABLE explicit Exponential(T x) {
     // The last place of this is 1, so adding it rounds, and leaves the integer in the low bits.
     constexpr T rounder = 3 * (typename F::Bits{1} << (F::fraction_bits - 1)) + F::bias;
     const T shifted = x * std::numbers::log2e_v<T> + rounder;
     const T whole = shifted - rounder;
     const T small = x - whole * F::ln2_high - whole * F::ln2_low;
     biased = std::bit_cast<typename F::Bits>(shifted);
-    rest = small + small * small * polynomial(small, exp_terms<T>);
+    constexpr auto terms = exp_terms<T>;
+    rest = small + small * small * polynomial(small, terms);
   }
 
-  static T limited(T x, T lowest, T highest) {
+  FOOTHILL_PORTABLE static T limited(T x, T lowest, T highest) {
     x = x < lowest ? lowest : x;
     return x > highest ? highest : x;
   }
@@ -96,7 +100,7 @@ struct Exponential {
 };
 
 template <Float T>
-inline T exp(T x) {
+FOOTHILL_PORTABLE inline T exp(T x) {
   using F = Format<T>;
   const Exponential<T> e(x, F::underflow, F::overflow);
   // In two steps, so that subnormals and infinity come out by themselves.
@@ -108,7 +112,7 @@ inline T exp(T x) {
 /// Quicker, for a result that is added to 1 or compared with it. It is 0 in place of a subnormal,
 /// and infinite a little early.
 template <Float T>
-inline T normal_exp(T x) {
+FOOTHILL_PORTABLE inline T normal_exp(T x) {
   using F = Format<T>;
   const Exponential<T> e(x, -F::bias * std::numbers::ln2_v<T>,
                          (F::bias + 1) * std::numbers::ln2_v<T>);
@@ -116,7 +120,7 @@ inline T normal_exp(T x) {
 }
 
 template <Float T>
-inline T expm1(T x) {
+FOOTHILL_PORTABLE inline T expm1(T x) {
   const Exponential<T> e(x, -40, Format<T>::overflow);
   const T half_scale = Format<T>::with_exponent(e.biased - 1);
   const T result = 2 * (half_scale * e.rest + (half_scale - T{0.5}));
@@ -124,7 +128,7 @@ inline T expm1(T x) {
 }
 
 template <Float T>
-inline T log(T x) {
+FOOTHILL_PORTABLE inline T log(T x) {
   using F = Format<T>;
   using Bits = typename F::Bits;
   const bool subnormal = x < std::numeric_limits<T>::min();
@@ -139,7 +143,8 @@ inline T log(T x) {
 
   // log(1 + f) is 2 atanh(s).
   const T s = f / (2 + f);
-  const T tail = s * s * polynomial(s * s, log_terms<T>);
+  constexpr auto terms = log_terms<T>;
+  const T tail = s * s * polynomial(s * s, terms);
   const T result = exponent * F::ln2_high + (f - (s * (f - tail) - exponent * F::ln2_low));
   const T not_positive = x == 0 ? -infinity<T> : not_a_number<T>;
   const T positive = x == infinity<T> ? x : result;
@@ -147,7 +152,7 @@ inline T log(T x) {
 }
 
 template <Float T>
-inline T log1p(T x) {
+FOOTHILL_PORTABLE inline T log1p(T x) {
   const T sum = 1 + x;
   const T lost = (x - (sum - 1)) / sum;
   const T result = log(sum) + (is_nan(lost) ? 0 : lost);
@@ -155,7 +160,7 @@ inline T log1p(T x) {
 }
 
 template <Float T>
-inline T tanh(T x) {
+FOOTHILL_PORTABLE inline T tanh(T x) {
   const Exponential<T> twice(2 * std::abs(x), 0, 40);
   const T scale = Format<T>::with_exponent(twice.biased);
   const T less_one = scale * twice.rest + (scale - 1);
@@ -167,23 +172,23 @@ constexpr float erf_end = 3.93F;
 
 /// The logarithm of erfc(t), for t from 0 to `erf_end`, as accurately as erf needs it. The
 /// coefficients are a minimax fit.
-inline float log_erfc(float t) {
+FOOTHILL_PORTABLE inline float log_erfc(float t) {
   constexpr std::array fit{1.12837923F,      0.636617362F,    0.102802105F,
                            -0.0192586519F,   5.43610695e-05F, 0.00144053437F,
                            -0.000506203098F, 8.22922011e-05F, -5.40450537e-06F};
   return -t * polynomial(t, fit);
 }
 
-inline float erf(float x) {
+FOOTHILL_PORTABLE inline float erf(float x) {
   const Exponential<float> e(log_erfc(std::abs(x)));
   const float scale = Format<float>::with_exponent(e.biased);
   return std::copysign(std::abs(x) > erf_end ? 1 : scale * e.rest + (scale - 1), x);
 }
 
-inline double erf(double x) { return std::erf(x); }
+FOOTHILL_PORTABLE inline double erf(double x) { return std::erf(x); }
 
 /// The standard normal distribution's share below x.
-inline float normal_share(float x) {
+FOOTHILL_PORTABLE inline float normal_share(float x) {
   const float t = std::abs(x) * (std::numbers::sqrt2_v<float> / 2);
   const Exponential<float> e(log_erfc(t));
   const float half_scale = Format<float>::with_exponent(e.biased - 1);
@@ -191,6 +196,8 @@ inline float normal_share(float x) {
   return x < 0 ? tail : 1 - tail;
 }
 
-inline double normal_share(double x) { return 0.5 * std::erfc(-x * (std::numbers::sqrt2 / 2)); }
+FOOTHILL_PORTABLE inline double normal_share(double x) {
+  return 0.5 * std::erfc(-x * (std::numbers::sqrt2 / 2));
+}
 
 }  // namespace foothill::function::series

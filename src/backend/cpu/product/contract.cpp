@@ -4,11 +4,11 @@
 #include <algorithm>
 #include <cstring>
 
-#include "backend/cpu/loop_nest.h"
 #include "backend/cpu/primitives.h"
 #include "backend/cpu/product/matrix.h"
 #include "backend/cpu/simd/gemm.h"
 #include "backend/cpu/threads.h"
+#include "backend/loop_nest.h"
 
 namespace foothill::cpu {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <optional>
 
-#include "backend/cpu/array.h"
+#include "backend/array.h"
 #include "backend/cpu/scratch.h"
 #include "backend/cpu/simd/weights.h"
 

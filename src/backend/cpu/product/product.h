@@ -7,8 +7,8 @@
 #include <optional>
 #include <span>
 
-#include "backend/cpu/loop_nest.h"
 #include "backend/cpu/product/matrix.h"
+#include "backend/loop_nest.h"
 
 namespace foothill::cpu {
 

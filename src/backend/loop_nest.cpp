@@ -1,11 +1,11 @@
-#include "backend/cpu/loop_nest.h"
+#include "backend/loop_nest.h"
 
 #include <algorithm>
 #include <utility>
 
 #include "core/arithmetic.h"
 
-namespace foothill::cpu {
+namespace foothill {
 namespace {
 
 /// A loop that does not move the first operand goes outside all that do.
@@ -84,4 +84,4 @@ void cut(LoopNest& nest, std::initializer_list<CutLoop*> loops) {
   }
 }
 
-}  // namespace foothill::cpu
+}  // namespace foothill

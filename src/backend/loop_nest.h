@@ -6,9 +6,9 @@
 #include <cstdint>
 #include <span>
 
-#include "backend/cpu/array.h"
+#include "backend/array.h"
 
-namespace foothill::cpu {
+namespace foothill {
 
 constexpr int max_operands = 1 + max_inputs;
 
@@ -91,4 +91,4 @@ struct CutLoop {
 /// Adds the loops over the pieces to `nest`, each where the first operand's stride puts it.
 void cut(LoopNest& nest, std::initializer_list<CutLoop*> loops);
 
-}  // namespace foothill::cpu
+}  // namespace foothill

@@ -5,7 +5,7 @@
 
 #include "plan/plan.h"
 
-namespace foothill::cpu {
+namespace foothill {
 
 /// A view whose address is known. Its strides count bytes, and are 0 on axes of one element.
 struct Array {
@@ -40,4 +40,4 @@ struct Array {
 /// The views among a formula's arguments.
 InlineVector<Array, max_inputs> inputs_of(const Formula& formula, const Plan& plan);
 
-}  // namespace foothill::cpu
+}  // namespace foothill

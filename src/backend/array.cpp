@@ -1,6 +1,6 @@
-#include "backend/cpu/array.h"
+#include "backend/array.h"
 
-namespace foothill::cpu {
+namespace foothill {
 
 Array Array::of(const View& view, const Plan& plan) {
   // An empty view has no address to offset, and its strides were never checked.
@@ -67,4 +67,4 @@ InlineVector<Array, max_inputs> inputs_of(const Formula& formula, const Plan& pl
   return inputs;
 }
 
-}  // namespace foothill::cpu
+}  // namespace foothill
