@@ -1,5 +1,6 @@
 cmake_minimum_required(VERSION 3.25)
-project(Foothill VERSION 0.1.0 LANGUAGES C CXX)
+project(Foothill VERSION 0.1.0 LANGUAGES C CXX
+        DESCRIPTION "Runs programs written for Ascend NPUs on an ordinary Linux machine")
 
 option(FOOTHILL_BUILD_TESTS "Build the tests and the benchmark's helper" ${PROJECT_IS_TOP_LEVEL})
 option(FOOTHILL_ONE_SIMD_TARGET "Compile kernels only for the oldest processor, which is quicker" OFF)
@@ -13,6 +14,10 @@ set(CMAKE_COMPILE_WARNING_AS_ERROR ${FOOTHILL_WARNINGS_AS_ERRORS})
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers)
 # Scalar functions join truth values with & and |, so that they have no branch.
 add_compile_options(-Wno-bitwise-instead-of-logical)
+
+if(NOT PROJECT_IS_TOP_LEVEL)
+  include(cmake/Subproject.cmake)
+endif()
 
 find_package(Threads REQUIRED)
 find_package(Python3 3.11 REQUIRED COMPONENTS Interpreter)
@@ -32,6 +37,11 @@ include(cmake/Simd.cmake)
 
 add_subdirectory(src)
 add_subdirectory(tools/foothill)
+
+# Another project's `install` would put libraries with the vendor's names among its own.
+if(PROJECT_IS_TOP_LEVEL)
+  include(cmake/Install.cmake)
+endif()
 
 if(FOOTHILL_BUILD_TESTS)
   enable_testing()

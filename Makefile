@@ -2,7 +2,7 @@
 
 PREFIX ?= $(HOME)/.local/foothill
 PYTHON := build/python/bin/python
-PYTEST := OMP_NUM_THREADS=1 $(PYTHON) -m pytest -q -n auto --maxprocesses 4
+PYTEST := OMP_NUM_THREADS=1 $(PYTHON) -m pytest -q -n auto --maxprocesses 4 --dist loadgroup
 ON_FOOTHILL := PYTHONPATH=tools build/release/bin/foothill run --
 export PYTHONDONTWRITEBYTECODE := 1
 
@@ -10,7 +10,8 @@ export PYTHONDONTWRITEBYTECODE := 1
 SANITIZED := test_cases and not Inplace and (int8 or int64 or float16 or float32 or complex64) or faults or decisions
 
 .PHONY: build demo test test-huge test-sanitizers test-clients test-llama test-torch-npu
-.PHONY: bench bench-clients bench-llama bench-torch-npu install docs lint format clean
+.PHONY: test-arm test-from-source fuzz soak bench bench-clients bench-llama bench-torch-npu
+.PHONY: install package docs abi lint format clean
 .NOTPARALLEL:
 
 build:
@@ -40,6 +41,29 @@ test-sanitizers: build/python/ready
 	  LD_PRELOAD="$$(c++ -print-file-name=libasan.so) libstdc++.so.6" \
 	  $(PYTEST) tests/conformance -k '$(SANITIZED)'
 
+test-arm:
+	@tools/setup/system-packages.sh g++-aarch64-linux-gnu qemu-user \
+	  $(addsuffix -dev:arm64,libhwy libsleef libfmt libgtest libgmock)
+	cmake --preset arm64 --log-level=WARNING
+	cmake --build --preset arm64
+	ctest --preset arm64
+
+test-from-source: build/python/ready
+	$(PYTHON) -m pytest -q -m from_source
+
+FUZZ_SECONDS ?= 1200
+fuzz:
+	@tools/setup/system-packages.sh clang libclang-rt-dev
+	cmake --preset fuzz --log-level=WARNING
+	cmake --build --preset fuzz
+	mkdir -p build/fuzz/corpus
+	cd build/fuzz && tests/fuzz/foothill_fuzz corpus -max_total_time=$(FUZZ_SECONDS) -max_len=1024 \
+	  -len_control=0 -print_funcs=0 -timeout=20 -malloc_limit_mb=1024 -rss_limit_mb=4096
+
+soak: build
+	cmake --build --preset release --target foothill_soak
+	build/release/bench/foothill_soak
+
 test-clients: test-llama test-torch-npu
 
 test-llama: build build/llama/ready
@@ -65,6 +89,12 @@ bench: build build/python/ready
 install: export DESTINATION := $(PREFIX)
 install: build
 	cmake --install build/release --prefix "$$DESTINATION"
+
+package: build
+	PYTHONPATH=tools python3 -m packages build/packages
+
+abi: build
+	PYTHONPATH=tools python3 -m abi build/release tests/tools/abi.txt
 
 docs:
 	PYTHONPATH=tools python3 -m generator --listing docs/operators.md

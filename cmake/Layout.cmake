@@ -1,5 +1,6 @@
 # The build folder has the layout of an installation, so that either can be used in the same way.
 
+set(Foothill_HOME "${PROJECT_BINARY_DIR}" CACHE INTERNAL "")
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib64")
 set(CMAKE_INSTALL_RPATH "$ORIGIN/../lib64")
 set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
@@ -10,15 +11,14 @@ foreach(folder acl aclnn foothill hccl)
   file(CREATE_LINK "${PROJECT_SOURCE_DIR}/include/${folder}"
        "${PROJECT_BINARY_DIR}/include/${folder}" SYMBOLIC)
 endforeach()
-configure_file("${CMAKE_CURRENT_LIST_DIR}/set_env.sh" "${PROJECT_BINARY_DIR}/set_env.sh" COPYONLY)
+configure_file(cmake/set_env.sh set_env.sh COPYONLY)
 
-install(DIRECTORY "${PROJECT_SOURCE_DIR}/include/" "${PROJECT_BINARY_DIR}/include/aclnnop"
-        DESTINATION include)
-install(FILES "${CMAKE_CURRENT_LIST_DIR}/set_env.sh" DESTINATION .)
-install(FILES "${PROJECT_SOURCE_DIR}/LICENSE" DESTINATION share/doc/foothill)
+configure_file(cmake/foothill.pc.in share/pkgconfig/foothill.pc @ONLY)
+configure_file(cmake/FoothillConfig.cmake share/cmake/Foothill/FoothillConfig.cmake COPYONLY)
+include(CMakePackageConfigHelpers)
+write_basic_package_version_file(share/cmake/Foothill/FoothillConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
 
 # torch_npu refuses an installation that lacks these folders.
 foreach(package compiler opp runtime)
   file(CONFIGURE OUTPUT "${PROJECT_BINARY_DIR}/${package}/version.info" CONTENT "Version=9.1.0\n")
-  install(DIRECTORY "${PROJECT_BINARY_DIR}/${package}" DESTINATION .)
 endforeach()

@@ -1,6 +1,6 @@
 function(foothill_example name expected_output)
   add_executable(${name} ${name}.cpp)
-  target_link_libraries(${name} PRIVATE ascendcl opapi)
+  target_link_libraries(${name} PRIVATE Foothill::Foothill)
   set_target_properties(${name} PROPERTIES CXX_STANDARD 11)
   add_test(NAME ${name} COMMAND ${name})
   set_tests_properties(${name} PROPERTIES PASS_REGULAR_EXPRESSION "${expected_output}")

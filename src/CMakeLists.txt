@@ -6,15 +6,16 @@ function(foothill_library target exports)
   target_include_directories(${target} PUBLIC "${PROJECT_BINARY_DIR}/include")
   set_target_properties(${target} PROPERTIES LINK_DEPENDS "${script}")
   foothill_compile_by_folder(${target})
-  install(TARGETS ${target} LIBRARY DESTINATION lib64)
+  set_property(GLOBAL APPEND PROPERTY FOOTHILL_LIBRARIES ${target})
 endfunction()
 
 set(common_headers <algorithm> <array> <bitset> <chrono> <complex> <condition_variable> <deque> <functional>
-    <memory> <mutex> <optional> <span> <string> <unordered_map> <variant> <vector> <fmt/core.h>)
+    <memory> <mutex> <optional> <span> <string> <unordered_map> <variant> <vector> <fmt/format.h>)
 
 # One private library holds all state.
 file(GLOB_RECURSE private_sources CONFIGURE_DEPENDS core/*.cpp plan/*.cpp ops/*.cpp backend/*.cpp runtime/*.cpp
      check/*.cpp trace/*.cpp)
+list(FILTER private_sources EXCLUDE REGEX "/backend/cuda/[^/]*$")
 foothill_library(foothill_core private ${private_sources} api/boundary.cpp api/data_types.cpp api/tools.cpp
                  "${FOOTHILL_GENERATED}/catalogue.cpp")
 target_include_directories(foothill_core PUBLIC . "${FOOTHILL_GENERATED}")
@@ -39,18 +40,23 @@ set_property(SOURCE backend/cpu/simd/lines.cpp backend/cpu/simd/map_series.cpp b
 # These have plain loops that are worth vectorising for the oldest processor.
 set_source_files_properties(backend/cpu/generate.cpp backend/cpu/scan.cpp backend/cpu/sort.cpp
                             backend/cpu/product/product.cpp backend/cpu/product/thin.cpp
-                            PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
+                            PROPERTIES COMPILE_OPTIONS ${FOOTHILL_VECTORISE} SKIP_PRECOMPILE_HEADERS ON)
 
 # Eigen is slow to optimise, and slower still with sanitizers.
 set_source_files_properties(backend/cpu/factorise.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Sanitized>:-O0>
                             SKIP_PRECOMPILE_HEADERS ON)
 
 # The libraries that programs link have the vendor's names, and only entry points.
-function(vendor_library target)
+function(foothill_vendor_library name)
   cmake_parse_arguments(PARSE_ARGV 1 library "" "" "SOURCES;NEEDS;ALIASES")
-  file(GLOB entry_points CONFIGURE_DEPENDS api/${target}/*.cpp)
+  set(target foothill_${name})
+  file(GLOB entry_points CONFIGURE_DEPENDS api/${name}/*.cpp)
   foothill_library(${target} public ${entry_points} ${library_SOURCES})
+  add_library(Foothill::${name} ALIAS ${target})
+  set_target_properties(${target} PROPERTIES OUTPUT_NAME ${name})
+  list(TRANSFORM library_NEEDS PREPEND Foothill::)
   target_link_libraries(${target} PUBLIC ${library_NEEDS} PRIVATE foothill_core)
+  target_include_directories(${target} INTERFACE "${PROJECT_BINARY_DIR}/include/aclnn")
   # A C caller may pass any integer for an enumeration.
   target_compile_options(${target} PRIVATE -fno-strict-enums -fno-sanitize=enum)
   # Clients look a symbol up in one library and expect to find those of its dependencies.
@@ -58,19 +64,23 @@ function(vendor_library target)
   # Newer editions of the vendor's toolkit split these libraries up.
   foreach(alias IN LISTS library_ALIASES)
     set(link "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/lib${alias}.so")
-    file(CREATE_LINK lib${target}.so "${link}" SYMBOLIC)
-    install(FILES "${link}" DESTINATION lib64)
+    file(CREATE_LINK lib${name}.so "${link}" SYMBOLIC)
+    set_property(GLOBAL APPEND PROPERTY FOOTHILL_ALIASES "${link}")
   endforeach()
 endfunction()
 
-vendor_library(runtime SOURCES "${FOOTHILL_GENERATED}/unsupported_runtime.cpp")
-vendor_library(ascendcl SOURCES "${FOOTHILL_GENERATED}/unsupported_ascendcl.cpp" NEEDS runtime ALIASES acl_rt)
-target_precompile_headers(ascendcl PRIVATE ${common_headers})
-vendor_library(nnopbase)
-vendor_library(opapi SOURCES "${FOOTHILL_GENERATED}/entry_points.cpp" NEEDS nnopbase
-               ALIASES opapi_math opapi_nn opapi_cv opapi_transformer)
-vendor_library(acl_op_compiler NEEDS ascendcl)
-vendor_library(hccl)
+foothill_vendor_library(runtime SOURCES "${FOOTHILL_GENERATED}/unsupported_runtime.cpp")
+foothill_vendor_library(ascendcl SOURCES "${FOOTHILL_GENERATED}/unsupported_ascendcl.cpp" NEEDS runtime ALIASES acl_rt)
+target_precompile_headers(foothill_ascendcl PRIVATE ${common_headers})
+foothill_vendor_library(nnopbase)
+foothill_vendor_library(opapi SOURCES "${FOOTHILL_GENERATED}/entry_points.cpp" NEEDS nnopbase
+                        ALIASES opapi_math opapi_nn opapi_cv opapi_transformer)
+foothill_vendor_library(acl_op_compiler NEEDS ascendcl)
+foothill_vendor_library(hccl)
 foreach(name acl_tdt_channel ge_runner graph)
-  vendor_library(${name} SOURCES api/no_exports.cpp)
+  foothill_vendor_library(${name} SOURCES api/no_exports.cpp)
 endforeach()
+
+add_library(foothill_api INTERFACE)
+add_library(Foothill::Foothill ALIAS foothill_api)
+target_link_libraries(foothill_api INTERFACE Foothill::ascendcl Foothill::opapi)

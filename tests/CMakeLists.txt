@@ -2,10 +2,11 @@ find_package(GTest CONFIG REQUIRED)
 
 add_library(foothill_test_support STATIC support/api.cpp support/kernels.cpp)
 target_include_directories(foothill_test_support PUBLIC .)
-target_link_libraries(foothill_test_support PUBLIC ascendcl opapi acl_op_compiler hccl foothill_core GTest::gmock_main)
+target_link_libraries(foothill_test_support PUBLIC Foothill::Foothill Foothill::acl_op_compiler Foothill::hccl
+                      foothill_core GTest::gmock_main)
 # The sanitizers are for the library; in test code, optimising only costs build time.
 target_compile_options(foothill_test_support PUBLIC -O0)
-target_precompile_headers(foothill_test_support PRIVATE <gmock/gmock.h> <fmt/core.h> <future> <random>)
+target_precompile_headers(foothill_test_support PRIVATE <gmock/gmock.h> <fmt/format.h> <future> <random>)
 
 function(foothill_test target)
   add_executable(${target} ${ARGN})
@@ -21,6 +22,8 @@ foothill_test(foothill_stress runtime/stress.cpp)
 
 file(GLOB scenarios CONFIGURE_DEPENDS check/scenarios/*.cpp)
 add_executable(foothill_scenarios ${scenarios})
-target_link_libraries(foothill_scenarios PRIVATE ascendcl opapi Threads::Threads)
+target_link_libraries(foothill_scenarios PRIVATE Foothill::Foothill Threads::Threads)
 target_compile_options(foothill_scenarios PRIVATE -O0 -g)
 foothill_compile_by_folder(foothill_scenarios)
+
+add_subdirectory(fuzz)

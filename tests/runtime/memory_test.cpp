@@ -48,6 +48,30 @@ TEST_F(Memory, ARefusedAllocationChangesNothing) {
   EXPECT_EQ(free_bytes(), before);
 }
 
+TEST_F(Memory, RunningOutLeavesEverythingUsable) {
+  const ByteTensor x({0, 5});
+  const size_t before = free_bytes();
+  std::vector<void*> blocks;
+  for (size_t size = 1 << 28; size > 0; size /= 2) {
+    void* block = nullptr;
+    int status = 0;
+    while ((status = aclrtMallocAlign32(&block, size, policy)) == 0) blocks.push_back(block);
+    EXPECT_REFUSED(status, 207001, "FOOTHILL_MEMORY");
+  }
+  EXPECT_EQ(free_bytes(), 0);
+  aclrtPhysicalMemProp where{};
+  where.location.type = ACL_MEM_LOCATION_TYPE_DEVICE;
+  aclrtDrvMemHandle physical = nullptr;
+  EXPECT_REFUSED(aclrtMallocPhysical(&physical, 1, &where, 0), 207001, "0 of 1073741824 free");
+
+  queue_negation(x, x, create_stream());
+  EXPECT_OK(aclrtSynchronizeDevice());
+  EXPECT_EQ(x.peek(), (Bytes{1, 0}));
+  for (void* block : blocks) EXPECT_OK(aclrtFree(block));
+  EXPECT_EQ(free_bytes(), before);
+  EXPECT_EQ(ByteTensor({3}).peek(), Bytes{3});
+}
+
 TEST_F(Memory, OnlyTheStartOfALiveAllocationCanBeFreed) {
   void* device = nullptr;
   void* pinned = nullptr;

@@ -1,3 +1,4 @@
+import os
 import subprocess
 
 import pytest
@@ -11,3 +12,20 @@ def installation(tmp_path_factory):
     folder = tmp_path_factory.mktemp("installation")
     subprocess.run(["cmake", "--install", HOME, "--prefix", folder / "first"], check=True)
     return (folder / "first").rename(folder / "moved here")
+
+
+@pytest.fixture
+def foothill(installation, tmp_path):
+    (tmp_path / "scratch").mkdir()
+
+    def run(*arguments, **variables):
+        return subprocess.run(
+            [installation / "bin" / "foothill", *arguments],
+            cwd=tmp_path,
+            env={"PATH": os.environ["PATH"], "TMPDIR": tmp_path / "scratch", **variables},
+            capture_output=True,
+            text=True,
+        )
+
+    yield run
+    assert not any((tmp_path / "scratch").iterdir())

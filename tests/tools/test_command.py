@@ -1,9 +1,7 @@
 """The foothill command, as a user calls it."""
 
 import json
-import os
 import signal
-import subprocess
 
 import pytest
 
@@ -30,23 +28,6 @@ int main(void) {
   return aclrtFree(data);
 }
 """
-
-
-@pytest.fixture
-def foothill(installation, tmp_path):
-    (tmp_path / "scratch").mkdir()
-
-    def run(*arguments, **variables):
-        return subprocess.run(
-            [installation / "bin" / "foothill", *arguments],
-            cwd=tmp_path,
-            env={"PATH": os.environ["PATH"], "TMPDIR": tmp_path / "scratch", **variables},
-            capture_output=True,
-            text=True,
-        )
-
-    yield run
-    assert not any((tmp_path / "scratch").iterdir())
 
 
 @pytest.mark.parametrize("name", ["plain.cpp", "it's $(odd); too.c", "-dash.cc"])

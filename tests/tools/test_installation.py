@@ -6,7 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from binding import Acl
+from abi import exports
+from binding import HOME, Acl
 from generator import unsupported
 
 LIBRARIES = ["ascendcl", "nnopbase", "opapi", "acl_op_compiler", "runtime", "hccl"]
@@ -16,12 +17,6 @@ EXAMPLE = Path(__file__).parents[2] / "examples" / "find_bands.cpp"
 
 def output_of(*command, **options):
     return subprocess.check_output(command, text=True, **options)
-
-
-def exports(library):
-    return {
-        line.split()[-1] for line in output_of("nm", "-D", "--defined-only", library).splitlines()
-    }
 
 
 @pytest.mark.parametrize("libraries", [LIBRARIES, ["acl_rt", "nnopbase", "opapi_math", "opapi_nn"]])
@@ -80,3 +75,14 @@ def test_each_header_compiles_alone(installation, language, standard):
     headers = sorted((installation / "include").rglob("*.h"))
     strict = ["-Wall", "-Wextra", "-pedantic-errors", "-Werror", "-fsyntax-only"]
     assert output_of("cc", "-x", language, f"-std={standard}", *strict, *headers) == ""
+
+
+@pytest.mark.parametrize("theirs", ["set_env.sh", "lib64/libascendcl.so"])
+def test_a_vendors_installation_is_not_overwritten(tmp_path, theirs):
+    (tmp_path / "lib64").mkdir()
+    (tmp_path / theirs).write_text("theirs")
+    command = ["cmake", "--install", HOME, "--prefix", tmp_path]
+    refusal = subprocess.run(command, capture_output=True, text=True)
+    assert refusal.returncode != 0
+    assert f"{theirs} is not Foothill's" in " ".join(refusal.stderr.split())
+    assert [path.read_bytes() for path in tmp_path.rglob("*.*")] == [b"theirs"]

@@ -1,8 +1,12 @@
-add_executable(foothill main.cpp info.cpp run.cpp)
-target_link_libraries(foothill PRIVATE foothill_core CLI11::CLI11)
+file(GLOB scan_sources CONFIGURE_DEPENDS scan/*.cpp)
+add_executable(foothill main.cpp info.cpp run.cpp ${scan_sources})
+add_executable(Foothill::command ALIAS foothill)
+target_include_directories(foothill PRIVATE .)
+target_link_libraries(foothill PRIVATE foothill_core CLI11::CLI11 nlohmann_json::nlohmann_json)
 target_compile_definitions(foothill PRIVATE FOOTHILL_VERSION="${PROJECT_VERSION}")
 set_target_properties(foothill PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
-# Parsing a command line is not worth the time that optimising CLI11 takes.
-set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS -O0)
-add_dependencies(foothill ascendcl nnopbase opapi acl_op_compiler runtime hccl acl_tdt_channel ge_runner graph)
-install(TARGETS foothill RUNTIME DESTINATION bin)
+foothill_compile_by_folder(foothill)
+# Parsing a command line and writing JSON are not worth the time that optimising them takes.
+set_source_files_properties(main.cpp scan/report.cpp PROPERTIES COMPILE_OPTIONS -O0)
+get_property(libraries GLOBAL PROPERTY FOOTHILL_LIBRARIES)
+add_dependencies(foothill ${libraries})

@@ -16,4 +16,8 @@ void print_operators();
 /// program replaces this process, so this returns only an exit status for a failure.
 int run(std::vector<std::string> command);
 
+/// Lists the API's functions that binaries and sources use. Returns 1 if one of those would fail,
+/// and otherwise 2 if something could not be read.
+int scan(const std::vector<std::filesystem::path>& paths, bool as_json);
+
 }  // namespace foothill::cli

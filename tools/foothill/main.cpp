@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
@@ -59,8 +59,15 @@ int dispatch(int argc, char** argv) {
   add_tool_options(*run);
   CLI::App* info = app.add_subcommand("info", "Show the device and the instruction set");
   CLI::App* ops = app.add_subcommand("ops", "List the operators and their types");
+  CLI::App* home = app.add_subcommand("home", "Print the folder that has include/ and lib64/");
+  CLI::App* scan = app.add_subcommand(
+      "scan", "List the functions that a program uses, and those that Foothill lacks or refuses");
+  std::vector<std::string> paths;
+  scan->add_option("path", paths, "Programs, libraries, C or C++ files, or folders")->required();
+  bool as_json = false;
+  scan->add_flag("--json", as_json, "Print JSON");
 
-  for (CLI::App* subcommand : {run, info, ops}) {
+  for (CLI::App* subcommand : {run, info, ops, scan}) {
     add_setting(*subcommand, "--soc", "FOOTHILL_SOC",
                 "Enforce one product's operators and types, as Ascend310P3");
   }
@@ -78,6 +85,9 @@ int dispatch(int argc, char** argv) {
 
   foothill::runtime::reload_settings();
   if (*run) return foothill::cli::run(command);
+  for (std::string& path : paths) std::ranges::replace(path, hidden_bracket, '[');
+  if (*scan) return foothill::cli::scan({paths.begin(), paths.end()}, as_json);
+  if (*home) fmt::print("{}\n", foothill::cli::installation().string());
   if (*info) foothill::cli::print_info();
   if (*ops) foothill::cli::print_operators();
   return EXIT_SUCCESS;

@@ -1,5 +1,5 @@
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -42,6 +42,7 @@ void enter_installation(const fs::path& home) {
   setenv("ASCEND_OPP_PATH", (home / "opp").c_str(), 1);
   prepend("PATH", home / "bin");
   prepend("LD_LIBRARY_PATH", home / "lib64");
+  prepend("PKG_CONFIG_PATH", home / "share" / "pkgconfig");
   setenv("ASCEND_GLOBAL_LOG_LEVEL", "3", /*replace=*/0);
   setenv("TASK_QUEUE_ENABLE", "0", /*replace=*/0);
 }

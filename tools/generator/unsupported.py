@@ -36,8 +36,20 @@ def definitions(feature: Feature) -> Iterator[str]:
         yield f'extern "C" uint64_t {name}() {{ {refusal}; return 0; }}\n'
 
 
+def table(features: list[Feature]) -> str:
+    rows = "".join(
+        f'    {{"{name}", "{feature.name}"}},\n'
+        for feature in features
+        for name in feature.functions + feature.without_code
+    )
+    return (
+        f"{NOTICE}\n#pragma once\n\n#include <utility>\n\n"
+        f"constexpr std::pair<const char*, const char*> unsupported_functions[] = {{\n{rows}}};\n"
+    )
+
+
 def sources(features: list[Feature]) -> dict[str, str]:
-    texts: dict[str, str] = {}
+    texts = {"generated/unsupported_functions.h": table(features)}
     for feature in features:
         path = f"generated/unsupported_{feature.library}.cpp"
         texts.setdefault(path, f'{NOTICE}\n#include "api/boundary.h"\n\n')

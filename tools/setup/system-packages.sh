@@ -4,7 +4,8 @@
 set -euo pipefail
 
 packages=(g++ cmake ninja-build python3 python3-venv libhwy-dev libfmt-dev nlohmann-json3-dev
-  libsleef-dev libeigen3-dev librandom123-dev libcli11-dev libgtest-dev libgmock-dev "$@")
+  libsleef-dev libeigen3-dev librandom123-dev libcli11-dev libgtest-dev libgmock-dev patchelf pkg-config
+  dpkg-dev "$@")
 
 # Elsewhere, CMake says what it cannot find.
 command -v apt-get >/dev/null || exit 0
@@ -19,5 +20,6 @@ done
 echo "Installing missing packages with apt-get: ${missing[*]}"
 as_root=(env DEBIAN_FRONTEND=noninteractive)
 ((EUID == 0)) || as_root=(sudo "${as_root[@]}")
+[[ ${missing[*]} != *:arm64* ]] || "${as_root[@]}" dpkg --add-architecture arm64
 "${as_root[@]}" apt-get update -qq
 "${as_root[@]}" apt-get install -y -qq --no-install-recommends "${missing[@]}"

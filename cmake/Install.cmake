@@ -1,0 +1,17 @@
+# Under /usr/local, the compiler and the loader would find Foothill in place of the vendor's toolkit.
+if(CMAKE_INSTALL_PREFIX_INITIALIZED_TO_DEFAULT)
+  set_property(CACHE CMAKE_INSTALL_PREFIX PROPERTY VALUE /opt/foothill)
+endif()
+
+install(SCRIPT cmake/RefuseVendorFolder.cmake)
+get_property(libraries GLOBAL PROPERTY FOOTHILL_LIBRARIES)
+get_property(aliases GLOBAL PROPERTY FOOTHILL_ALIASES)
+install(TARGETS ${libraries} LIBRARY DESTINATION lib64)
+install(FILES ${aliases} DESTINATION lib64)
+install(TARGETS foothill RUNTIME DESTINATION bin)
+install(DIRECTORY include/ "${PROJECT_BINARY_DIR}/include/aclnnop" DESTINATION include)
+install(FILES cmake/set_env.sh DESTINATION .)
+install(FILES LICENSE DESTINATION share/doc/foothill)
+foreach(folder compiler opp runtime share)
+  install(DIRECTORY "${PROJECT_BINARY_DIR}/${folder}" DESTINATION .)
+endforeach()

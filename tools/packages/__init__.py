@@ -1,0 +1,1 @@
+"""Builds the .deb, the .tar.gz and the wheel."""
