@@ -3,6 +3,8 @@ project(Foothill VERSION 0.1.0 LANGUAGES C CXX
         DESCRIPTION "Runs programs written for Ascend NPUs on an ordinary Linux machine")
 
 option(FOOTHILL_BUILD_TESTS "Build the tests and the benchmark's helper" ${PROJECT_IS_TOP_LEVEL})
+option(FOOTHILL_CUDA "Build the CUDA back end if nvcc is found" ON)
+option(FOOTHILL_SIMULATED_GPU "Also build it for the tests' simulated GPU" ${FOOTHILL_BUILD_TESTS})
 option(FOOTHILL_ONE_SIMD_TARGET "Compile kernels only for the oldest processor, which is quicker" OFF)
 option(FOOTHILL_WARNINGS_AS_ERRORS "Fail the build on a warning" OFF)
 
@@ -30,12 +32,16 @@ find_package(nlohmann_json CONFIG REQUIRED)
 find_package(CLI11 CONFIG REQUIRED)
 
 include(cmake/Backtrace.cmake)
+include(cmake/Cuda.cmake)
 include(cmake/Folders.cmake)
 include(cmake/Layout.cmake)
 include(cmake/Generate.cmake)
 include(cmake/Simd.cmake)
 
 add_subdirectory(src)
+if(FOOTHILL_BUILDS_PLUG_IN)
+  add_subdirectory(src/backend/cuda)
+endif()
 add_subdirectory(tools/foothill)
 
 # Another project's `install` would put libraries with the vendor's names among its own.

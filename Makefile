@@ -11,7 +11,7 @@ SANITIZED := test_cases and not Inplace and (int8 or int64 or float16 or float32
 
 .PHONY: build demo test test-huge test-sanitizers test-clients test-llama test-torch-npu
 .PHONY: test-arm test-from-source fuzz soak bench bench-clients bench-llama bench-torch-npu
-.PHONY: install package docs abi lint format clean
+.PHONY: test-cuda gpu-kit gpu-check install package docs abi lint format clean
 .NOTPARALLEL:
 
 build:
@@ -40,6 +40,19 @@ test-sanitizers: build/python/ready
 	FOOTHILL_HOME=$$PWD/build/asan ASAN_OPTIONS=detect_leaks=0 \
 	  LD_PRELOAD="$$(c++ -print-file-name=libasan.so) libstdc++.so.6" \
 	  $(PYTEST) tests/conformance -k '$(SANITIZED)'
+
+test-cuda: build build/python/ready
+	cmake --build --preset release --target foothill_simulated_cuda
+	LD_LIBRARY_PATH=$$PWD/build/release/simulated FOOTHILL_BACKEND=cuda \
+	  $(PYTEST) tests/cuda/device tests/conformance $(ARGS)
+
+gpu-kit: build build/python/ready
+	cmake --build --preset release --target foothill_bench
+	rm -rf build/gpu-kit
+	PYTHONPATH=tools $(PYTHON) -m packages.gpu_kit build/gpu-kit
+
+gpu-check:
+	tools/gpu-check.sh
 
 test-arm:
 	@tools/setup/system-packages.sh g++-aarch64-linux-gnu qemu-user \

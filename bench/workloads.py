@@ -26,7 +26,7 @@ class Workload:
     pytorch: Callable[[], Any]
     """Returns the results, which Foothill's are verified against."""
     numpy: Callable[[], Any] | None
-    """NumPy has no bfloat16."""
+    """NumPy has no bfloat16, and no GPU."""
     eager: Callable[[], Any] | None = None
     """PyTorch's own operator, where `pytorch` takes several calls."""
     error: float = 0
@@ -47,7 +47,7 @@ def random(shape: Shape, dtype: torch.dtype) -> torch.Tensor:
 
 
 def with_numpy(run: Callable[..., Any], *tensors: torch.Tensor) -> Callable[[], Any] | None:
-    if any(tensor.dtype == torch.bfloat16 for tensor in tensors):
+    if any(tensor.dtype == torch.bfloat16 or tensor.is_cuda for tensor in tensors):
         return None
     arrays = [tensor.numpy() for tensor in tensors]
     return lambda: run(*arrays)

@@ -27,3 +27,6 @@ target_compile_options(foothill_scenarios PRIVATE -O0 -g)
 foothill_compile_by_folder(foothill_scenarios)
 
 add_subdirectory(fuzz)
+if(FOOTHILL_SIMULATED_GPU AND CUDAToolkit_FOUND)
+  add_subdirectory(cuda)
+endif()

@@ -32,7 +32,7 @@ MAY_INCLUDE = {
 
 
 def sources(folder):
-    return [path for path in folder.rglob("*") if path.suffix in (".h", ".cpp")]
+    return [path for path in folder.rglob("*") if path.suffix in (".h", ".cpp", ".cu")]
 
 
 @pytest.mark.parametrize("layer", [path.name for path in SOURCES.iterdir() if path.is_dir()])

@@ -6,7 +6,7 @@ cd "$(dirname "$0")/.."
 
 tools/setup/system-packages.sh clang-format clang-tidy
 python=build/python/bin/python
-mapfile -t cpp_files < <(find bench examples include src tests tools -name '*.cpp' -o -name '*.h')
+mapfile -t cpp_files < <(find bench examples include src tests tools -name '*.cpp' -o -name '*.cu' -o -name '*.h')
 
 if [[ ${1:-} == --format ]]; then
   clang-format -i "${cpp_files[@]}"

@@ -1,5 +1,6 @@
 """Runs one case through the C ABI and compares it with the oracle."""
 
+import os
 import subprocess
 from contextlib import ExitStack, closing
 from dataclasses import replace
@@ -18,7 +19,10 @@ from .values import truth
 
 @cache
 def configurations(threads="12"):
-    """Every instruction set that this machine has, at each number of threads."""
+    """Every instruction set that this machine has, at each number of threads. A GPU has neither to
+    choose, but must give the same bits as many times."""
+    if os.environ.get("FOOTHILL_BACKEND") == "cuda":
+        return [{} for _ in threads]
     info = subprocess.check_output([HOME / "bin" / "foothill", "info"], text=True)
     (line,) = (line for line in info.splitlines() if line.startswith("Instruction sets"))
     return [

@@ -10,7 +10,8 @@ namespace foothill::cli {
 std::filesystem::path installation();
 
 void print_info();
-void print_operators();
+/// For the CUDA back end, it also shows what each leaves to the CPU. That needs no GPU.
+void print_operators(bool on_cuda);
 
 /// Compiles and runs `command[0]` if it is a source file, and otherwise runs the command. The
 /// program replaces this process, so this returns only an exit status for a failure.

@@ -1,8 +1,11 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <fstream>
+#include <map>
 
 #include "backend/cpu/simd/targets.h"
+#include "backend/plug_in.h"
 #include "commands.h"
 #include "core/arithmetic.h"
 #include "ops/catalogue.h"
@@ -31,17 +34,27 @@ void print_info() {
   row("Devices",
       fmt::format("{}, with {} MiB each", settings.devices, settings.device_memory / mebibyte));
   row("Back end", runtime::backend().description());
+  row("CUDA back end", std::filesystem::exists(cuda_plug_in_path())
+                           ? "compiled, but never run on a GPU by this project"
+                           : "not built, as there was no nvcc");
   row("Instruction sets", fmt::format("{}", fmt::join(cpu::simd::available_targets(), " ")));
   row("Operators", std::ranges::count_if(ops::catalogue(), available));
 }
 
-void print_operators() {
+void print_operators(bool on_cuda) {
+  std::map<std::string, std::string> notes;
+  if (on_cuda || runtime::backend().own_memory()) {
+    std::ifstream list(installation() / "share" / "foothill" / "staged_operators.txt");
+    for (std::string name, steps; list >> name >> std::ws && std::getline(list, steps);)
+      notes[name] = fmt::format("  (staged on the CPU: {})", steps);
+  }
   size_t width = 0;
   for (const ops::Operator& op : ops::catalogue()) width = std::max(width, op.name.size());
   for (const ops::Operator& op : ops::catalogue()) {
     const TypeSet types = op.types(runtime::settings().product);
-    fmt::print("{:<{}}  {}\n", op.name, width,
-               types.empty() ? "(not on this product)" : describe(types));
+    fmt::print("{:<{}}  {}{}\n", op.name, width,
+               types.empty() ? "(not on this product)" : describe(types),
+               notes[std::string(op.name)]);
   }
 }
 

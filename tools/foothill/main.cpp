@@ -59,6 +59,11 @@ int dispatch(int argc, char** argv) {
   add_tool_options(*run);
   CLI::App* info = app.add_subcommand("info", "Show the device and the instruction set");
   CLI::App* ops = app.add_subcommand("ops", "List the operators and their types");
+  std::string listed_backend;
+  ops->add_option("--backend", listed_backend, "With cuda, also show what is staged on the CPU")
+      ->check(CLI::IsMember({"cpu", "cuda"}));
+  for (CLI::App* subcommand : {run, info})
+    add_setting(*subcommand, "--backend", "FOOTHILL_BACKEND", "cpu, or cuda for an NVIDIA GPU");
   CLI::App* home = app.add_subcommand("home", "Print the folder that has include/ and lib64/");
   CLI::App* scan = app.add_subcommand(
       "scan", "List the functions that a program uses, and those that Foothill lacks or refuses");
@@ -89,7 +94,7 @@ int dispatch(int argc, char** argv) {
   if (*scan) return foothill::cli::scan({paths.begin(), paths.end()}, as_json);
   if (*home) fmt::print("{}\n", foothill::cli::installation().string());
   if (*info) foothill::cli::print_info();
-  if (*ops) foothill::cli::print_operators();
+  if (*ops) foothill::cli::print_operators(listed_backend == "cuda");
   return EXIT_SUCCESS;
 }
 

@@ -13,7 +13,9 @@ def dependencies(home: Path, scratch: Path) -> str:
     (scratch / "debian").mkdir()
     (scratch / "debian" / "control").touch()
     options = ["-O", "--warnings=0", "--ignore-missing-info", f"-l{home / 'lib64'}"]
-    found = output_of("dpkg-shlibdeps", *options, *binaries(home), folder=scratch)
+    # Only those who ask for the CUDA back end need its libraries.
+    needed = [binary for binary in binaries(home) if binary.name != "libfoothill_cuda.so"]
+    found = output_of("dpkg-shlibdeps", *options, *needed, folder=scratch)
     return found.removeprefix("shlibs:Depends=")
 
 

@@ -9,11 +9,14 @@
 
 namespace foothill::function {
 
+template <typename T>
+concept Selectable =
+    (Integer<T> && std::unsigned_integral<T>) || std::same_as<T, std::complex<double>>;
+
 /// Planners pass other types as the unsigned integers of their size.
 struct Select {
-  template <typename T>
-  requires(Integer<T>&& std::unsigned_integral<T>) || std::same_as<T, std::complex<double>> static T
-      apply(T condition, T chosen, T other) {
+  template <Selectable T>
+  FOOTHILL_PORTABLE static T apply(T condition, T chosen, T other) {
     return condition != T{} ? chosen : other;
   }
 };

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <cublas_v2.h>
+#include <cuda_runtime_api.h>
+
+#include "core/origin.h"
+
+namespace foothill::cuda {
+
+/// Throws an Error that names the function in which a call of CUDA failed.
+void check(cudaError_t status, Origin caller = Origin::here());
+void check(cublasStatus_t status, Origin caller = Origin::here());
+
+/// For releases, which may not throw. A failure is printed.
+void check_release(cudaError_t status, Origin caller = Origin::here()) noexcept;
+void check_release(cublasStatus_t status, Origin caller = Origin::here()) noexcept;
+
+}  // namespace foothill::cuda
