@@ -4,11 +4,12 @@ target_link_libraries(foothill_cuda PRIVATE foothill_core CUDA::cudart_static CU
 target_link_options(foothill_cuda PRIVATE "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map"
                     LINKER:-z,defs)
 foothill_compile_by_folder(foothill_cuda)
-# Later GPUs compile the code for the last of these as they load it.
-set_target_properties(foothill_cuda PROPERTIES CUDA_STANDARD 20 CUDA_ARCHITECTURES "80-real;90")
+set_target_properties(foothill_cuda PROPERTIES CUDA_STANDARD 20 CUDA_ARCHITECTURES OFF)
 set_property(GLOBAL APPEND PROPERTY FOOTHILL_LIBRARIES foothill_cuda)
 
 set(nvcc_options
+    # One pass of the slow front end serves both. Later GPUs compile its output as they load it.
+    -arch=compute_80 -code=sm_80,sm_90,compute_80
     --expt-relaxed-constexpr
     # As on the CPU, a product is rounded before it is added.
     --fmad=false

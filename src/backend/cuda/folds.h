@@ -101,6 +101,31 @@ struct Total {
   FOOTHILL_PORTABLE Value result(Value value) const { return value; }
 };
 
+/// There is no wider type, so what each addition rounds away is kept beside the sum.
+template <>
+struct Total<double> {
+  using Element = double;
+  struct Value {
+    double rounded;
+    double lost;
+  };
+  using Result = double;
+
+  bool multiplies;
+
+  FOOTHILL_PORTABLE Value identity() const { return {multiplies ? 1.0 : 0.0, 0}; }
+  FOOTHILL_PORTABLE Value join(Value a, Value b) const {
+    if (multiplies) return {a.rounded * b.rounded, 0};
+    const double sum = a.rounded + b.rounded;
+    const double part_of_b = sum - a.rounded;
+    return {sum, (a.rounded - (sum - part_of_b)) + (b.rounded - part_of_b) + (a.lost + b.lost)};
+  }
+  FOOTHILL_PORTABLE Value take(double element, int64_t /*position*/) const { return {element, 0}; }
+  FOOTHILL_PORTABLE double result(Value value) const {
+    return multiplies || function::is_nan(value.lost) ? value.rounded : value.rounded + value.lost;
+  }
+};
+
 /// Takes the values that a first pass of `Fold` has left.
 template <typename Fold>
 struct Continued : Fold {

@@ -211,7 +211,11 @@ ElementType type_of_result(Reduction reduction, ElementType type) {
 }
 
 /// The output is of `type_of_result`.
-void reduce(Stream& stream, Reduction reduction, const Array& input, const Array& output) {
+void reduce(Stream& stream, Reduction reduction, Array input, const Array& output) {
+  // Repeats do not change an extreme.
+  for (int axis = 0; axis < input.shape.size() && !is_total(reduction); ++axis) {
+    if (input.strides[axis] == 0) input.shape[axis] = output.shape[axis];
+  }
   const int inversion =
       reduction == Reduction::minimum || reduction == Reduction::first_minimum ? -1 : 0;
   for_real_type(input.type, [&](auto element) {

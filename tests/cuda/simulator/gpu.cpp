@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <cfenv>
 #include <chrono>
 #include <cstdio>
 #include <cstring>
@@ -77,7 +78,12 @@ void run_until(cudaStream_t stream, const std::function<bool()>& is_enough) {
   while (!is_enough() && !stream->pending.empty()) {
     const std::function<void()> work = std::move(stream->pending.front());
     stream->pending.pop_front();
+    // The host's way of rounding does not reach a GPU.
+    std::fenv_t of_host;
+    std::fegetenv(&of_host);
+    std::fesetenv(FE_DFL_ENV);
     work();
+    std::fesetenv(&of_host);
   }
   if (--depth == 0) protect_device_memory(PROT_NONE);
 }
