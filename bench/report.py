@@ -1,14 +1,13 @@
-"""Writes the figures into docs/performance.md, and draws its chart."""
+"""Writes the figures into docs/performance.md, with their chart."""
 
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from statistics import geometric_mean
 
-from matplotlib import rc_context
-from matplotlib.figure import Figure
-
+from .chart import save_chart
 from .measure import Growth, SmallCall, Throughput
 
 PAGE = Path(__file__).parents[1] / "docs" / "performance.md"
@@ -39,16 +38,25 @@ def milliseconds(seconds: float | None) -> str:
     )
 
 
-def summary(groups: dict[str, list[Throughput]]) -> str:
-    subsets: dict[str, list[Throughput]] = {}
+def headlines(groups: dict[str, list[Throughput]]) -> dict[str, dict[str, list[Throughput]]]:
     later = {name: {name: groups[name]} for name in (CATALOGUE, PRODUCTS)}
     first_five = {name: cases for name, cases in groups.items() if name not in later}
-    for title, parts in {"The first five": first_five, **later}.items():
-        everything = [case for cases in parts.values() for case in cases]
-        subsets[f"**{title}**"] = everything
+    return {"The first five": first_five, **later}
+
+
+def by_kind(groups: dict[str, list[Throughput]]) -> dict[str, list[Throughput]]:
+    kinds: dict[str, list[Throughput]] = {}
+    for case in chain(*groups.values()):
+        kinds.setdefault(case.name.split()[0].rstrip(":"), []).append(case)
+    return kinds
+
+
+def summary(groups: dict[str, list[Throughput]]) -> str:
+    subsets: dict[str, list[Throughput]] = {}
+    for title, parts in headlines(groups).items():
+        subsets[f"**{title}**"] = list(chain(*parts.values()))
         subsets |= {name: cases for name, cases in parts.items() if name != title}
-        for case in everything:
-            subsets.setdefault(case.name.split()[0].rstrip(":"), []).append(case)
+        subsets |= by_kind(parts)
 
     def row(name: str, cases: list[Throughput]) -> list[str]:
         speedups = [case.speedup for case in cases]
@@ -126,41 +134,12 @@ def figures(results: Results) -> str:
     return "\n".join(sections)
 
 
-def draw(groups: dict[str, list[Throughput]]) -> Figure:
-    figure = Figure(figsize=(22, 12), layout="constrained")
-    highest = max(case.speedup for cases in groups.values() for case in cases)
-    operators = list(
-        dict.fromkeys(case.name.split()[0] for cases in groups.values() for case in cases)
-    )
-    for axes, (name, cases) in zip(figure.subplots(1, len(groups)), groups.items(), strict=True):
-        colours = [f"C{operators.index(case.name.split()[0])}" for case in cases]
-        axes.barh(
-            [case.name for case in cases],
-            [case.speedup - 1 for case in cases],
-            left=1,
-            color=colours,
-        )
-        for row, case in enumerate(cases):
-            axes.text(max(case.speedup, 1) * 1.04, row, f"{case.speedup:.1f}x", va="center", size=8)
-        axes.set(
-            title=name,
-            xscale="log",
-            xlim=(0.8, highest * 1.6),
-            ylim=(len(cases), -1),
-            xlabel="Times as fast as the faster of PyTorch and NumPy",
-        )
-        ticks = [tick for tick in (1, 2, 4, 8, 16, 32, 64) if tick <= highest * 1.6]
-        axes.set_xticks(ticks, [f"{tick}x" for tick in ticks])
-        axes.minorticks_off()
-        axes.axvline(1, color="black", linewidth=0.8)
-        axes.tick_params(axis="y", labelsize=8.5, length=0)
-        axes.spines[["top", "right", "left"]].set_visible(False)
-    return figure
-
-
 def publish(results: Results) -> None:
-    with rc_context({"svg.fonttype": "none", "svg.hashsalt": "foothill"}):
-        draw(results.groups).savefig(CHART, metadata={"Date": None})
+    speedups = {
+        title: {kind: [case.speedup for case in cases] for kind, cases in by_kind(parts).items()}
+        for title, parts in headlines(results.groups).items()
+    }
+    save_chart(speedups, CHART)
     marked = re.compile(r"(?<=<!-- figures -->\n).*(?=<!-- end of figures -->)", re.DOTALL)
     PAGE.write_text(
         marked.sub(lambda _: figures(results), PAGE.read_text(encoding="utf-8")), encoding="utf-8"
