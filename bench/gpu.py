@@ -38,13 +38,27 @@ class Result:
 
 
 def finished(run: Run) -> Run:
-    return lambda: (run(), torch.cuda.synchronize())
+    def run_and_wait() -> None:
+        run()
+        torch.cuda.synchronize()
+
+    return run_and_wait
+
+
+def after_pytorch(run: Run) -> Run:
+    """Foothill's stream is not ordered with PyTorch's."""
+
+    def wait_and_run() -> object:
+        torch.cuda.synchronize()
+        return run()
+
+    return wait_and_run
 
 
 def measure(acl: Acl, build: Builder) -> Result:
     with GpuWorkspace(acl) as workspace:
         workload, run = prepared(workspace, build)
-        moved = workload.source.nbytes + verify(workload, lambda: (torch.cuda.synchronize(), run()))
+        moved = workload.source.nbytes + verify(workload, after_pytorch(run))
         source, target = (workspace.empty([moved // 2], torch.uint8) for _ in range(2))
         times = race(
             {

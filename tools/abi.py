@@ -25,7 +25,8 @@ def printers(code: str, macros: str) -> Iterator[str]:
     constants = re.findall(r"^#define (ACL\w*) +\S", macros, re.MULTILINE)
     definitions = re.findall(r"typedef (enum|struct|union) \w+ \{(.*?)\} (\w+);", code, re.DOTALL)
     for kind, body, name in definitions:
-        yield f'printf("{kind} {name}: %zu bytes, aligned to %zu\\n", sizeof({name}), _Alignof({name}));'
+        line = f"{kind} {name}: %zu bytes, aligned to %zu"
+        yield f'printf("{line}\\n", sizeof({name}), _Alignof({name}));'
         if kind == "enum":
             constants += re.findall(r"(\w+) =", body)
             continue

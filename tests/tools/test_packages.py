@@ -83,7 +83,8 @@ def check_each_way_of_building(shell, folder, command, carries_dependencies):
     assert FOUND in shell('"$1" run find_bands.cpp', command)
     home = shell('"$1" home', command).strip()
 
-    script = """source "$1/set_env.sh"; eval "c++ find_bands.cpp $(pkg-config --cflags --libs foothill)"
+    script = """source "$1/set_env.sh"
+        eval "c++ find_bands.cpp $(pkg-config --cflags --libs foothill)"
         env -i ./a.out"""
     assert FOUND in shell(script, home)
 

@@ -219,8 +219,8 @@ cudaError_t cudaStreamDestroy(cudaStream_t stream) {
 cudaError_t cudaDeviceSynchronize() {
   const std::scoped_lock lock(gpu().mutex);
   // The newest first, so that one that should have waited for an older one shows it.
-  for (auto stream = gpu().streams.rbegin(); stream != gpu().streams.rend(); ++stream)
-    cudaStreamSynchronize(&*stream);
+  std::for_each(gpu().streams.rbegin(), gpu().streams.rend(),
+                [](CUstream_st& stream) { cudaStreamSynchronize(&stream); });
   return cudaSuccess;
 }
 
