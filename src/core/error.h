@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <concepts>
 #include <cstdint>
 #include <stdexcept>
@@ -81,7 +82,9 @@ struct DescribingFormatter {
   static constexpr auto parse(fmt::format_parse_context& context) { return context.begin(); }
 
   static auto format(const auto& value, fmt::format_context& context) {
-    return fmt::format_to(context.out(), "{}", describe(value));
+    // With format_to, every file that has a message would compile all of fmt.
+    const std::string text = describe(value);
+    return std::copy(text.begin(), text.end(), context.out());
   }
 };
 

@@ -1,5 +1,7 @@
 #include <algorithm>
 #include <array>
+#include <cstring>
+#include <string>
 #include <string_view>
 
 #include "acl/acl.h"
@@ -30,7 +32,7 @@ void require_package(const char* name) {
 }
 
 void write_edition(char* text) {
-  *fmt::format_to(text, "{}.{}.{}", edition[0], edition[1], edition[2]) = '\0';
+  std::strcpy(text, fmt::format("{}.{}.{}", edition[0], edition[1], edition[2]).c_str());
 }
 
 }  // namespace
@@ -70,9 +72,9 @@ aclError aclsysGetCANNVersion(aclCANNPackageName name, aclCANNPackageVersion* ve
     }
     *version = {};
     write_edition(version->version);
-    fmt::format_to(version->majorVersion, "{}", edition[0]);
-    fmt::format_to(version->minorVersion, "{}", edition[1]);
-    fmt::format_to(version->releaseVersion, "{}", edition[2]);
+    std::ranges::copy(std::to_string(edition[0]), version->majorVersion);
+    std::ranges::copy(std::to_string(edition[1]), version->minorVersion);
+    std::ranges::copy(std::to_string(edition[2]), version->releaseVersion);
     version->patchVersion[0] = '0';
   });
 }
