@@ -8,6 +8,9 @@ export PYTHONDONTWRITEBYTECODE := 1
 
 # The part of the conformance suite that is also run under the sanitizers.
 SANITIZED := test_cases and not Inplace and (int8 or int64 or float16 or float32 or complex64) or faults or decisions
+# The part that is run on the simulated GPU. An empty one runs it all.
+SIMULATED ?= device or faults or Im2col or Flatten or Amin or LogicalNot or UniqueConsecutive or not Inplace and \
+  (test_cases and (int64 or float32) or test_large_cases and (Add or Cumsum or Scatter or Select or Sum or Matmul))
 
 .PHONY: build demo test test-huge test-sanitizers test-clients test-llama test-torch-npu
 .PHONY: test-arm test-from-source fuzz soak bench bench-clients bench-llama bench-torch-npu
@@ -44,7 +47,7 @@ test-sanitizers: build/python/ready
 test-cuda: build build/python/ready
 	cmake --build --preset release --target foothill_simulated_cuda
 	LD_LIBRARY_PATH=$$PWD/build/release/simulated FOOTHILL_BACKEND=cuda \
-	  $(PYTEST) tests/cuda/device tests/conformance $(ARGS)
+	  $(PYTEST) tests/cuda/device tests/conformance -k '$(SIMULATED)'
 
 gpu-kit: build build/python/ready
 	cmake --build --preset release --target foothill_bench

@@ -4,7 +4,8 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-tools/setup/system-packages.sh clang-format clang-tidy
+# Unlike the default one, this clang-tidy skips system headers, which halves its time.
+tools/setup/system-packages.sh clang-format clang-tidy-22
 python=build/python/bin/python
 mapfile -t cpp_files < <(find bench examples include src tests tools -name '*.cpp' -o -name '*.cu' -o -name '*.h')
 
@@ -24,6 +25,6 @@ cmake --preset lint --log-level=WARNING >/dev/null
 # These are the folders that are compiled as one, and each other file that is not generated.
 "$python" -c 'import json, sys; print(*(unit["file"] for unit in json.load(sys.stdin)), sep="\n")' \
   <build/lint/compile_commands.json | grep -v generated | sort -u |
-  xargs -d '\n' -P "$(nproc)" -n 1 clang-tidy --quiet --config-file=.clang-tidy -p build/lint \
+  xargs -d '\n' -P "$(nproc)" -n 1 clang-tidy-22 --quiet --config-file=.clang-tidy -p build/lint \
     2> >(grep -v ' generated\.$' >&2)
 echo "clang-tidy: no findings"

@@ -40,7 +40,7 @@ int32_t report(const char* function, Status status, const char* cause) noexcept 
     runtime::record_message(
         is_routine(status, function) ? runtime::LogLevel::info : runtime::LogLevel::error,
         fmt::format("{}: {} (error {})", function, cause, code));
-  } catch (const std::bad_alloc&) {
+  } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch)
     // With no memory for the message, the code has to do.
   }
   return code;

@@ -34,6 +34,7 @@ const Member& member(const std::vector<Member>& list, size_t k) {
   return list[k];
 }
 
+// NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): as long-lived as a list's member.
 inline const Scalar& member(const Scalar& number, size_t /*k*/) { return number; }
 
 /// One element of a tensor, which promotes as a scalar does.

@@ -64,6 +64,7 @@ void Capture::require_none_forbids_blocking() {
     return capture->mode_ == Mode::global && thread_mode == Mode::global;
   });
   if (forbidding == captures().active.end()) return;
+  // NOLINTNEXTLINE(performance-unnecessary-copy-initialization): it outlives the lock.
   const std::shared_ptr<Capture> capture = *forbidding;
   lock.unlock();
   capture->spoil("a blocking copy or memset");

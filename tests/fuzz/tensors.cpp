@@ -54,7 +54,8 @@ std::optional<int64_t> modest_count(std::span<const int64_t> shape) {
   if (std::ranges::count(shape, 0) > 0) return 0;
   int64_t count = 1;
   for (const int64_t extent : shape) {
-    if (extent > most_elements || (count *= extent) > most_elements) return std::nullopt;
+    if (extent > most_elements / count) return std::nullopt;
+    count *= extent;
   }
   return count;
 }

@@ -80,7 +80,7 @@ class alignas(64) Helper {
     try {
       std::thread([this] { serve(); }).detach();
       started_ = true;
-    } catch (const std::system_error&) {
+    } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch)
       // The process may have no threads to spare. The team does without this one.
     }
     return started_;

@@ -194,7 +194,7 @@ struct Digamma {
       sum = -pi / std::tan(pi * (x - std::trunc(x)));
       x = 1 - x;
     }
-    for (; x < 16; x += 1) sum -= 1 / x;
+    for (; x < 16; x += 1) sum -= 1 / x;  // NOLINT(bugprone-float-loop-counter)
     const T z = 1 / (x * x);
     return sum + std::log(x) - 0.5 / x -
            z * (1. / 12 - z * (1. / 120 - z * (1. / 252 - z * (1. / 240 - z / 132))));

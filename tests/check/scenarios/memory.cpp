@@ -31,7 +31,7 @@ class Mapping {
   }
 
   float* half(int which) const {
-    return static_cast<float*>(start_) + which * bytes / sizeof(float);
+    return reinterpret_cast<float*>(static_cast<char*>(start_) + which * bytes);
   }
   void map(int which) const { ok(aclrtMapMem(half(which), bytes, 0, memory_, 0)); }
 
