@@ -3,6 +3,7 @@
 import re
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 BUILD = Path(__file__).resolve().parents[2] / "build" / "release"
@@ -15,7 +16,11 @@ THIRD_PARTY += ["libsleef-dev", "nlohmann-json3-dev", "gcc"]
 
 
 def output_of(*command: str | Path, folder: Path | None = None) -> str:
-    return subprocess.check_output(command, text=True, cwd=folder).strip()
+    """Warnings are shown only on failure: dpkg-shlibdeps has hundreds about private libraries."""
+    result = subprocess.run(command, capture_output=True, text=True, cwd=folder)
+    if result.returncode != 0:
+        sys.exit(f"{command[0]} failed:\n{result.stdout}{result.stderr}")
+    return result.stdout.strip()
 
 
 def binaries(home: Path) -> list[Path]:
