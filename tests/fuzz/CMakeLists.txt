@@ -16,6 +16,8 @@ foothill_compile_by_folder(foothill_fuzz_programs)
 add_executable(foothill_seeded_fuzz seeded_run.cpp)
 target_link_libraries(foothill_seeded_fuzz PRIVATE foothill_fuzz_programs)
 add_test(NAME foothill_seeded_fuzz COMMAND foothill_seeded_fuzz)
+# Programs reserve terabytes of addresses, and qemu-user spends memory on every page of them.
+set_tests_properties(foothill_seeded_fuzz PROPERTIES ENVIRONMENT QEMU_RESERVED_VA=16G)
 
 # It links only with clang, in the fuzz preset.
 add_executable(foothill_fuzz EXCLUDE_FROM_ALL libfuzzer_target.cpp)
