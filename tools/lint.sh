@@ -23,8 +23,9 @@ clang-format --dry-run --Werror "${cpp_files[@]}"
 
 cmake --preset lint --log-level=WARNING >/dev/null
 # These are the folders that are compiled as one, and each other file that is not generated.
+# Warnings are left to the build: this clang reports deprecated calls inside libstdc++ 12.
 "$python" -c 'import json, sys; print(*(unit["file"] for unit in json.load(sys.stdin)), sep="\n")' \
   <build/lint/compile_commands.json | grep -v generated | sort -u |
   xargs -d '\n' -P "$(nproc)" -n 1 clang-tidy-22 --quiet --config-file=.clang-tidy -p build/lint \
-    2> >(grep -v ' generated\.$' >&2)
+    --extra-arg=-Wno-error 2> >(grep -v ' generated\.$' >&2)
 echo "clang-tidy: no findings"
