@@ -30,8 +30,12 @@ class EventFence final : public Fence {
 
   bool reached() const override {
     const cudaError_t status = cudaEventQuery(event_);
-    if (status != cudaErrorNotReady) check(status);
-    return status == cudaSuccess;
+    if (status == cudaErrorNotReady) {
+      forget_last_error();
+      return false;
+    }
+    check(status);
+    return true;
   }
 
   void wait() const override { check(cudaEventSynchronize(event_)); }

@@ -6,10 +6,11 @@
 
 namespace foothill::cuda {
 
+void forget_last_error() noexcept { static_cast<void>(cudaGetLastError()); }
+
 void check(cudaError_t status, Origin caller) {
   if (status == cudaSuccess) return;
-  // CUB would otherwise take it for the result of its next launch.
-  static_cast<void>(cudaGetLastError());
+  forget_last_error();
   fail(status == cudaErrorMemoryAllocation ? Status::out_of_memory : Status::kernel_fault,
        "CUDA says \"{}\" ({}, in {})", cudaGetErrorString(status), cudaGetErrorName(status),
        caller.function);
@@ -23,6 +24,7 @@ void check(cublasStatus_t status, Origin caller) {
 
 void check_release(cudaError_t status, Origin caller) noexcept {
   if (status == cudaSuccess || status == cudaErrorCudartUnloading) return;
+  forget_last_error();
   std::fprintf(stderr, "foothill: CUDA says \"%s\" (in %s)\n", cudaGetErrorString(status),
                caller.function);
 }

@@ -7,6 +7,9 @@
 
 namespace foothill::cuda {
 
+/// For a status that has been dealt with, which CUB would take for the result of its next launch.
+void forget_last_error() noexcept;
+
 /// Throws an Error that names the function in which a call of CUDA failed.
 void check(cudaError_t status, Origin caller = Origin::here());
 void check(cublasStatus_t status, Origin caller = Origin::here());
