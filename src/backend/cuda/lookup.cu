@@ -61,7 +61,20 @@ struct GatherPack {
   }
 };
 
-/// Lists, in row-major order, the offset of each update and of its place.
+/// The operands of a scatter's loops. The first only keeps them in row-major order.
+enum Scattered : int { in_order, in_updates, in_index, in_table };
+
+/// Removes and returns the loops along which one index moves a whole slice of the table.
+LoopNest take_slice(LoopNest& nest) {
+  LoopNest slice;
+  for (int level = nest.size() - 1; level >= 0; --level) {
+    if (nest[level].strides[in_index] == 0 && nest[level].strides[in_table] != 0)
+      slice.insert(0, nest.take(level));
+  }
+  return slice;
+}
+
+/// Lists, in row-major order, the offset of each slice of updates and of its place.
 struct ListUpdate {
   Indexer updates;
   Chooser chooser;
@@ -70,16 +83,20 @@ struct ListUpdate {
 
   FOOTHILL_PORTABLE void operator()(int64_t update) const {
     const Offsets offsets = updates.at(update);
-    listed.keys[update] = offsets[3] + chooser.offset_for(index + offsets[2]);
-    listed.values[update] = offsets[1];
+    listed.keys[update] = offsets[in_table] + chooser.offset_for(index + offsets[in_index]);
+    listed.values[update] = offsets[in_updates];
   }
 };
 
-/// The thread of a place's first update applies them all, in order.
+/// The threads of a place's first update apply them all, in order, each to a pack of the slice.
 template <typename T>
 struct ApplyUpdates {
+  static constexpr int lanes = lanes_of<T>;
+
   Combine combine;
   Pairs sorted;
+  PackWalk slice;
+  Divisor packs;
   std::byte* updates;
   std::byte* table;
 
@@ -93,13 +110,22 @@ struct ApplyUpdates {
     return update;
   }
 
-  FOOTHILL_PORTABLE void operator()(int64_t first) const {
-    const uint64_t place = sorted.keys[first];
-    if (first > 0 && sorted.keys[first - 1] == place) return;
-    T held = element_at<T>(table + place);
-    for (int64_t k = first; k < sorted.count && sorted.keys[k] == place; ++k)
-      held = apply(held, element_at<T>(updates + sorted.values[k]));
-    element_at<T>(table + place) = held;
+  FOOTHILL_PORTABLE void operator()(int64_t thread) const {
+    const auto [first, pack] = packs.divide(thread);
+    const uint64_t key = sorted.keys[first];
+    if (first > 0 && sorted.keys[first - 1] == key) return;
+    const PackWalk::Place place = slice.at(pack);
+    std::byte* const target = table + key + place.offsets[in_table];
+    auto held = load<T, lanes>(target, slice.stride(in_table), place.count);
+    for (int64_t entry = first; entry < sorted.count && sorted.keys[entry] == key; ++entry) {
+      const auto update = load<T, lanes>(updates + sorted.values[entry] + place.offsets[in_updates],
+                                         slice.stride(in_updates), place.count);
+      FOOTHILL_UNROLL
+      for (int k = 0; k < lanes; ++k) {
+        if (k < place.count) held.lane[k] = apply(held.lane[k], update.lane[k]);
+      }
+    }
+    store(held, target, slice.stride(in_table), place.count);
   }
 };
 
@@ -131,15 +157,19 @@ bool run(Stream& stream, const Scatter& step, const Plan& plan) {
   Array slices = Array::of(table, plan);
   const Chooser chooser(slices, step.target.axes, index.type);
   const Array row_major = Array::dense(nullptr, ElementType::uint8, updates.shape);
-  const Indexer indexer(simplified_loops(row_major, updates, index, slices));
+  LoopNest nest = simplified_loops(row_major, updates, index, slices);
+  const LoopNest slice = take_slice(nest);
+  const Indexer indexer(nest);
 
   const Pairs listed = temporary_pairs(stream, indexer.count());
   launch_threads(stream, listed.count, ListUpdate{indexer, chooser, index.data, listed});
   const Pairs sorted = sort_stably(stream, listed, table.end_byte() - table.first_byte());
   for_type(updates.type, [&](auto element) {
+    using Body = ApplyUpdates<decltype(element)>;
+    const PackWalk walk(slice, Body::lanes);
     launch_threads(
-        stream, sorted.count,
-        ApplyUpdates<decltype(element)>{step.combine, sorted, updates.data, slices.data});
+        stream, sorted.count * walk.count(),
+        Body{step.combine, sorted, walk, Divisor(walk.count()), updates.data, slices.data});
   });
   return true;
 }
