@@ -83,37 +83,62 @@ struct TransposeTile {
 /// A narrower matrix would leave most of a tile's threads idle.
 constexpr int64_t least_transposed = 8;
 
-template <typename Word>
-bool transpose(Stream& stream, LoopNest nest, const Array& input, const Array& output) {
-  constexpr int64_t width = sizeof(Word);
-  const Loop written = take_innermost(nest);
-  const Loop* found = std::find_if(nest.begin(), nest.end(),
-                                   [](const Loop& loop) { return loop.strides[1] == width; });
-  if (found == nest.end() || written.strides[0] != width || written.strides[1] <= width ||
-      std::min(found->extent, written.extent) < least_transposed) {
-    return false;
+/// The loop along which the input is contiguous, if tiles would serve the copy.
+std::optional<int> transposed_level(const LoopNest& nest, const Array& input, const Array& output) {
+  const Loop* read = std::find_if(
+      nest.begin(), nest.end(), [&](const Loop& loop) { return loop.strides[1] == input.width(); });
+  if (read == nest.end()) return std::nullopt;
+  const Loop& written = nest.back();
+  if (written.strides[0] != output.width() || written.strides[1] <= input.width() ||
+      std::min(read->extent, written.extent) < least_transposed) {
+    return std::nullopt;
   }
-  const Loop read = nest.take(static_cast<int>(found - nest.begin()));
+  return static_cast<int>(read - nest.begin());
+}
+
+template <typename Word>
+void transpose(Stream& stream, LoopNest nest, int level, const Array& input, const Array& output) {
+  const Loop written = take_innermost(nest);
+  const Loop read = nest.take(level);
   const int64_t rows = ceil_divide(read.extent, TransposeTile<Word>::side);
   const int64_t columns = ceil_divide(written.extent, TransposeTile<Word>::side);
   launch_blocks(stream, iteration_count(nest) * rows * columns,
                 TransposeTile<Word>{Indexer(nest), read, written, Divisor(rows), Divisor(columns),
                                     output.data, input.data});
-  return true;
+}
+
+/// Its axes lie in memory in the same order as the model's.
+Array temporary_like(Stream& stream, const Array& model, ElementType type) {
+  Array array = stream.temporary(type, model.shape);
+  for (int axis = 0; axis < model.shape.size(); ++axis) {
+    array.strides[axis] = array.width();
+    for (int other = 0; other < model.shape.size(); ++other) {
+      if (std::pair(model.strides[other], other) < std::pair(model.strides[axis], axis))
+        array.strides[axis] *= model.shape[other];
+    }
+  }
+  return array;
 }
 
 }  // namespace
 
 void copy(Stream& stream, const Array& input, const Array& output) {
-  if (input.type != output.type) return convert(stream, input, output);
   const LoopNest nest = simplified_loops(output, input);
+  const std::optional<int> transposed = transposed_level(nest, input, output);
+  if (input.type != output.type) {
+    if (!transposed) return convert(stream, input, output);
+    // Two coalesced passes, as one would read each element from a different cache line.
+    const Array reordered = temporary_like(stream, output, input.type);
+    copy(stream, input, reordered);
+    return convert(stream, reordered, output);
+  }
   if (nest.size() == 1 && nest[0].strides == Offsets{output.width(), output.width()}) {
     if (input.data != output.data) stream.copy(output.data, input.data, output.bytes());
     return;
   }
   for_word(output.type, [&](auto word) {
     using Word = decltype(word);
-    if (transpose<Word>(stream, nest, input, output)) return;
+    if (transposed) return transpose<Word>(stream, nest, *transposed, input, output);
     const PackWalk walk(nest, lanes_of<Word>);
     launch_threads(stream, walk.count(), MovePack<Word>{walk, output.data, input.data});
   });
