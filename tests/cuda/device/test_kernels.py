@@ -6,6 +6,8 @@ from torch import float16, float32, float64, int8, int64
 
 from binding import Acl
 from conformance.harness import results_of
+from conformance.layouts import contiguous, padded, permuted, transposed
+from conformance.storage import Placed
 
 TYPES = [int8, float16, float32, int64]
 
@@ -41,11 +43,26 @@ def test_tiles_of_a_transposition(on_gpu, shape, dtype):
     assert torch.equal(on_gpu("Permute", x, [0, 2, 1], expected), expected)
 
 
-@pytest.mark.parametrize("steps", [32, 33, 1024, 1025, 40_001])
-def test_levels_of_a_scan(on_gpu, steps):
-    x = whole_numbers((3, steps), int64, 10_000)
-    assert torch.equal(on_gpu("Cumsum", x, 1, int64, x), x.cumsum(1))
-    for ours, theirs in zip(on_gpu("Cummax", x, 1, x, x), x.cummax(1), strict=True):
+@pytest.mark.parametrize(("source", "target"), [(int8, float32), (int64, float16)], ids=str)
+@pytest.mark.parametrize(
+    ("reads", "writes"), [(transposed, padded), (contiguous, transposed), (permuted, permuted)]
+)
+@pytest.mark.parametrize("shape", [(65, 33), (9, 1, 3, 70), (8, 9, 10, 11)])
+def test_a_transposition_that_casts(on_gpu, shape, reads, writes, source, target):
+    x = whole_numbers(shape, source)
+    cast = on_gpu("Cast", Placed.holding(x, reads), target, Placed.empty(target, shape, writes))
+    assert torch.equal(cast, x.to(target))
+
+
+ROWS = [(3, steps) for steps in (1, 2, 3, 33, 511, 512, 513, 1025, 40_001)] + [(1, 263_171)]
+COLUMNS = [(steps, lines) for steps in (32, 33, 65, 1057, 1100) for lines in (3, 32, 35)]
+
+
+@pytest.mark.parametrize(("shape", "axis"), [(s, 1) for s in ROWS] + [(s, 0) for s in COLUMNS])
+def test_teams_and_levels_of_a_scan(on_gpu, shape, axis):
+    x = whole_numbers(shape, int64, 10_000)
+    assert torch.equal(on_gpu("Cumsum", x, axis, int64, x), x.cumsum(axis))
+    for ours, theirs in zip(on_gpu("Cummax", x, axis, x, x), x.cummax(axis), strict=True):
         assert torch.equal(ours, theirs)
 
 
@@ -64,3 +81,13 @@ def test_a_scatter_adds_in_order(on_gpu):
     for place, update in zip(index.tolist(), updates, strict=True):
         expected[place] += update
     assert torch.equal(on_gpu("ScatterAdd", torch.zeros(7), 0, index, updates, expected), expected)
+
+
+@pytest.mark.parametrize("dtype", TYPES, ids=str)
+@pytest.mark.parametrize("shape", [(40, 64), (40, 37), (3, 40, 19), (5, 40)])
+def test_packs_of_scattered_slices(on_gpu, shape, dtype):
+    axis = shape.index(40)
+    updates, index = whole_numbers(shape, dtype, 3), torch.randint(7, [40])
+    table = whole_numbers([7 if extent == 40 else extent for extent in shape], dtype, 3)
+    expected = table.index_add(axis, index, updates)
+    assert torch.equal(on_gpu("IndexAdd", table, axis, index, updates, 1, expected), expected)
