@@ -9,6 +9,7 @@ from .entry import Tolerance
 from .harness import configurations, results_of
 
 SUMS = [((4_000_037,), 0), ((3, 1_000_003), 1), ((1_000_003, 3), 0), ((50_021, 67), 0)]
+SUMS += [((100, 2047), 1), ((333, 1025), 0)]
 
 
 def assert_as_accurate(ours, theirs, exact):
@@ -30,7 +31,31 @@ def test_long_sums(acl, shape, dim, dtype, equal_terms):
     upper = (x.double() * 2**20).round() / 2**20
     exact = upper.sum(dim) + (x.double() - upper).sum(dim)
     theirs = x.sum(dim)
-    assert_as_accurate(results_of(acl, "ReduceSum", x, [dim], False, dtype, theirs), theirs, exact)
+    for settings in configurations("2"):
+        ours = results_of(acl, "ReduceSum", x, [dim], False, dtype, theirs, **settings)
+        assert_as_accurate(ours, theirs, exact)
+
+
+@pytest.mark.parametrize(("shape", "dim"), [((3, 20_011), 1), ((20_011, 35), 0), ((333, 513), 0)])
+def test_long_complex_sums(acl, shape, dim):
+    x = torch.full(shape, 0.1 - 0.7j, dtype=torch.complex128)
+    theirs, exact = x.sum(dim), x.select(dim, 0) * shape[dim]
+    for settings in configurations("2"):
+        ours = results_of(acl, "ReduceSum", x, [dim], False, x.dtype, theirs, **settings)
+        assert_as_accurate(*map(torch.view_as_real, (ours, theirs, exact)))
+
+
+@pytest.mark.parametrize("dim", [0, 1])
+def test_long_sums_that_are_not_finite(acl, dim):
+    x = torch.ones(40, 20_011, dtype=torch.float64)
+    x[0, 0] = x[1, 9000] = x[2, -1] = x[3, 5] = torch.inf
+    x[3, 15_000] = x[4, 7] = -torch.inf
+    x[5, 100], x[6] = torch.nan, 1e305
+    x = x.movedim(1, dim).contiguous()
+    theirs = x.sum(dim)
+    for settings in configurations("2"):
+        ours = results_of(acl, "ReduceSum", x, [dim], False, x.dtype, theirs, **settings)
+        torch.testing.assert_close(ours, theirs, rtol=0, atol=0, equal_nan=True)
 
 
 def test_long_running_sums(acl):

@@ -4,7 +4,6 @@
 #include "backend/cpu/simd/reduce.h"
 
 #include <algorithm>
-#include <cmath>
 #include <optional>
 
 #include "backend/cpu/pipeline.h"
@@ -35,14 +34,13 @@ constexpr int64_t least_matrix_elements = 64;
 /// errors do not pile up.
 constexpr int64_t least_ordered_run = 32;
 constexpr int64_t longest_ordered_run = 8192;
-constexpr int64_t longest_run_of_doubles = 2048;
 
-simd::ReduceKernels kernels_for(Reduction reduction, ElementType type) {
+simd::ReduceKernels kernels_for(Reduction reduction, ElementType type, int64_t terms) {
   switch (reduction) {
     case Reduction::minimum: return simd::extreme_kernels(false, type);
     case Reduction::maximum: return simd::extreme_kernels(true, type);
-    case Reduction::sum: return simd::total_kernels(false, type);
-    case Reduction::product: return simd::total_kernels(true, type);
+    case Reduction::sum: return simd::total_kernels(false, type, terms);
+    case Reduction::product: return simd::total_kernels(true, type, terms);
     case Reduction::first_minimum: return simd::position_kernels(false, type);
     case Reduction::first_maximum: return simd::position_kernels(true, type);
   }
@@ -61,7 +59,8 @@ class Reducer {
   Reducer(const Reduce& step, const Plan& plan)
       : inputs_(inputs_of(step.terms, plan)),
         output_(inputs_.size()),
-        kernels_(kernels_for(step.reduction, step.terms.result_type())),
+        kernels_(kernels_for(step.reduction, step.terms.result_type(),
+                             inputs_[0].count() / step.output.count())),
         terms_(Pipeline::computing(step.terms, kernels_.input)),
         finish_(finishing(step, kernels_.result)),
         width_(size_of(kernels_.input)) {
@@ -119,7 +118,6 @@ class Reducer {
     StripMaker maker;
     Scratch gathered{tile_bytes};
     Scratch spare{tile_bytes};
-    Scratch subtotals{tile_bytes};
   };
 
   /// The first input's layout decides.
@@ -153,9 +151,7 @@ class Reducer {
     const int64_t task_elements =
         std::clamp(inputs_[0].count() / 8, least_task_bytes / width_, most_task_bytes / width_);
     const int64_t matrix_elements = gathers_ ? tile_bytes / terms_.widest : task_elements;
-    const int64_t ordered =
-        kernels_.input == ElementType::float64 ? longest_run_of_doubles : longest_ordered_run;
-    const int64_t longest = kernels_.takes_any_order ? task_elements : ordered;
+    const int64_t longest = kernels_.takes_any_order ? task_elements : longest_ordered_run;
     if (along_rows_) {
       // The short side of a transposed matrix is taken whole, as it shares its cache lines.
       const int64_t room = matrix_elements / (transposes_ ? kept_.whole.extent : 1);
@@ -212,25 +208,13 @@ class Reducer {
     };
     const int64_t first = parts_ == 1 ? 0 : start_of(part);
     const int64_t last = parts_ == 1 ? matrices_ : start_of(part + 1);
-    // Two short chains of additions lose less than one long one.
-    const int64_t group =
-        kernels_.takes_any_order ? last - first : std::llround(std::sqrt(last - first));
     Odometer odometer(reduced_loops_, first);
-    for (int64_t start = first; start < last; start += group) {
-      std::byte* target = start == first ? states : workspace.subtotals.data();
-      for (int64_t matrix = start; matrix < std::min(start + group, last);
-           ++matrix, odometer.advance()) {
-        Offsets offsets = tile.offsets();
-        for (int k = 0; k < max_inputs; ++k) offsets[k] += odometer.offsets()[k];
-        reduce_matrix(target, offsets, {kept_.length(tile), reduced_.length(odometer)},
-                      matrix * reduced_.piece, matrix > start, workspace);
-      }
-      if (start > first) merge(states, target, kept_.length(tile));
+    for (int64_t matrix = first; matrix < last; ++matrix, odometer.advance()) {
+      Offsets offsets = tile.offsets();
+      for (int k = 0; k < max_inputs; ++k) offsets[k] += odometer.offsets()[k];
+      reduce_matrix(states, offsets, {kept_.length(tile), reduced_.length(odometer)},
+                    matrix * reduced_.piece, matrix > first, workspace);
     }
-  }
-
-  void merge(std::byte* states, std::byte* later, int64_t count) const {
-    kernels_.merge(states, {later, 0, kernels_.state_width}, {1, count}, 0, true);
   }
 
   /// `size` is kept by reduced.
@@ -251,7 +235,8 @@ class Reducer {
     std::byte* spare = workspace.spare.data();
     if (!along_rows_) return reduce_columns(states, blocks[0], size, position, accumulate, spare);
     kernels_.rows(accumulate ? spare : states, blocks[0], size, position);
-    if (accumulate) merge(states, spare, size.rows);
+    if (accumulate)
+      kernels_.merge(states, {spare, 0, kernels_.state_width}, {1, size.rows}, 0, true);
   }
 
   void reduce_columns(std::byte* states, const Block& block, BlockSize size, int64_t position,

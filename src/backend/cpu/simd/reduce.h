@@ -30,6 +30,7 @@ struct ReduceKernels {
 
 ReduceKernels extreme_kernels(bool highest, ElementType type);
 ReduceKernels position_kernels(bool highest, ElementType type);
-ReduceKernels total_kernels(bool multiplies, ElementType type);
+/// `terms` is how many elements make one result.
+ReduceKernels total_kernels(bool multiplies, ElementType type, int64_t terms);
 
 }  // namespace foothill::cpu::simd

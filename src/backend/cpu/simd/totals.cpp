@@ -169,6 +169,113 @@ struct FloatSums {
   }
 };
 
+/// Sums of more terms than this need a total that is more precise than the terms.
+constexpr int64_t longest_plain_sum = 64;
+
+/// No type is wider than DOUBLE, so these totals keep what rounding dropped from them, by Kahan's
+/// method. Their terms are short plain sums.
+template <typename T>
+struct CompensatedSums {
+  using Plain = FloatSums<double>;
+  using D = Plain::D;
+
+  static constexpr int64_t parts = ComplexNumber<T> ? 2 : 1;
+  static constexpr int64_t vector_bytes = lanes<D> * sizeof(double);
+
+  struct State {
+    std::array<double, parts> total;
+    std::array<double, parts> dropped;
+
+    HWY_INLINE void add(int64_t part, double term, double dropped_from_term = -0.0) {
+      const double owed = term + (dropped[part] + dropped_from_term);
+      const double sum = total[part] + owed;
+      const double lost = owed - (sum - total[part]);
+      // An infinite total must not become NaN.
+      dropped[part] = std::isfinite(lost) ? lost : 0;
+      total[part] = sum;
+    }
+  };
+
+  /// Of fewer than twice `Most` vectors.
+  template <int64_t Most>
+  static HWY_INLINE hn::Vec<D> add_few(const std::byte* first, int64_t count) {
+    auto rest = hn::Zero(D());
+    if constexpr (Most > 1) rest = add_few<Most / 2>(first + (count & Most) * vector_bytes, count);
+    return count & Most ? hn::Add(Plain::add_pairwise<Most>(first, vector_bytes), rest) : rest;
+  }
+
+  static void rows(std::byte* states, const Block& matrix, BlockSize size, int64_t) {
+    constexpr int64_t group = 16;
+    const int64_t vectors = size.columns * parts / lanes<D>;
+    for (int64_t row = 0; row < size.rows; ++row) {
+      const std::byte* next = matrix.at(row, 0);
+      auto total = hn::Zero(D());
+      auto dropped = hn::Zero(D());
+      for (int64_t k = 0; k < vectors / group; ++k, next += group * vector_bytes) {
+        const auto term = Plain::add_pairwise<group>(next, vector_bytes);
+        const auto sum = hn::Add(total, term);
+        dropped = hn::Add(dropped, hn::Sub(term, hn::Sub(sum, total)));
+        total = sum;
+      }
+      dropped = hn::IfThenElseZero(hn::IsFinite(dropped), dropped);
+      total = hn::Add(total, hn::Add(dropped, add_few<group / 2>(next, vectors)));
+
+      const auto* terms = reinterpret_cast<const double*>(matrix.at(row, 0));
+      State state{};
+      for (int64_t part = 0; part < parts; ++part) {
+        double rest = 0;
+        for (int64_t k = vectors * lanes<D> + part; k < size.columns * parts; k += parts)
+          rest += terms[k];
+        const auto zero = hn::Zero(D());
+        const auto own = parts == 1  ? total
+                         : part == 0 ? hn::OddEven(zero, total)
+                                     : hn::OddEven(total, zero);
+        state.total[part] = hn::GetLane(hn::SumOfLanes(D(), own)) + rest;
+      }
+      reinterpret_cast<State*>(states)[row] = state;
+    }
+  }
+
+  static void columns(std::byte* states, const Block& matrix, BlockSize size, int64_t,
+                      bool accumulate) {
+    constexpr int64_t strip = 1024 / parts;
+    HWY_ALIGN std::array<double, strip * parts> sums;
+    if (!accumulate) std::fill_n(reinterpret_cast<State*>(states), size.columns, State{});
+    for (int64_t column = 0; column < size.columns; column += strip) {
+      State* totals = reinterpret_cast<State*>(states) + column;
+      const int64_t width = std::min(strip, size.columns - column);
+      // Less than a vector is added in one chain.
+      const int64_t band = width * parts < lanes<D> ? Plain::group : longest_plain_sum;
+      for (int64_t row = 0; row < size.rows; row += band) {
+        Plain::columns(reinterpret_cast<std::byte*>(sums.data()),
+                       {matrix.at(row, column), matrix.row_stride, sizeof(double)},
+                       {std::min(band, size.rows - row), width * parts}, 0, false);
+        for (int64_t k = 0; k < width; ++k) {
+          for (int64_t part = 0; part < parts; ++part) totals[k].add(part, sums[k * parts + part]);
+        }
+      }
+    }
+  }
+
+  static void merge(std::byte* states, const Block& matrix, BlockSize size, int64_t,
+                    bool accumulate) {
+    auto* HWY_RESTRICT totals = reinterpret_cast<State*>(states);
+    if (!accumulate) std::fill_n(totals, size.columns, State{});
+    for (int64_t row = 0; row < size.rows; ++row) {
+      const auto* HWY_RESTRICT later = reinterpret_cast<const State*>(matrix.at(row, 0));
+      for (int64_t k = 0; k < size.columns; ++k) {
+        for (int64_t part = 0; part < parts; ++part) {
+          totals[k].add(part, later[k].total[part], later[k].dropped[part]);
+        }
+      }
+    }
+  }
+
+  static constexpr ReduceKernels kernels() {
+    return {element_type_of<T>, element_type_of<T>, sizeof(State), rows, columns, merge};
+  }
+};
+
 template <typename Function, typename T>
 constexpr ReduceKernels kernels_for() {
   constexpr bool adds = std::same_as<Function, function::Add>;
@@ -190,7 +297,11 @@ constexpr auto kernels = tabulate_types([]<typename T>() { return kernels_for<Fu
 
 }  // namespace
 
-ReduceKernels find_total_kernels(bool multiplies, ElementType type) {
+ReduceKernels find_total_kernels(bool multiplies, ElementType type, int64_t terms) {
+  if (!multiplies && terms > longest_plain_sum) {
+    if (type == ElementType::float64) return CompensatedSums<double>::kernels();
+    if (type == ElementType::complex128) return CompensatedSums<Complex<double>>::kernels();
+  }
   return (multiplies ? kernels<function::Multiply> : kernels<function::Add>)[index_of(type)];
 }
 
@@ -202,8 +313,8 @@ namespace foothill::cpu::simd {
 
 HWY_EXPORT(find_total_kernels);
 
-ReduceKernels total_kernels(bool multiplies, ElementType type) {
-  return HWY_DYNAMIC_DISPATCH(find_total_kernels)(multiplies, type);
+ReduceKernels total_kernels(bool multiplies, ElementType type, int64_t terms) {
+  return HWY_DYNAMIC_DISPATCH(find_total_kernels)(multiplies, type, terms);
 }
 
 }  // namespace foothill::cpu::simd
