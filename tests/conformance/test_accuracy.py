@@ -8,8 +8,14 @@ from .comparison import assert_near
 from .entry import Tolerance
 from .harness import configurations, results_of
 
-SUMS = [((4_000_037,), 0), ((3, 1_000_003), 1), ((1_000_003, 3), 0), ((50_021, 67), 0)]
-SUMS += [((100, 2047), 1), ((333, 1025), 0)]
+SUMS = [
+    ((4_000_037,), 0),
+    ((3, 1_000_003), 1),
+    ((1_000_003, 3), 0),
+    ((50_021, 67), 0),
+    ((100, 2047), 1),
+    ((333, 1025), 0),
+]
 
 
 def assert_as_accurate(ours, theirs, exact):

@@ -54,7 +54,8 @@ def test_a_transposition_that_casts(on_gpu, shape, reads, writes, source, target
     assert torch.equal(cast, x.to(target))
 
 
-ROWS = [(3, steps) for steps in (1, 2, 3, 33, 511, 512, 513, 1025, 40_001)] + [(1, 263_171)]
+ROW_LENGTHS = (1, 2, 3, 32, 33, 511, 512, 513, 1024, 1025, 40_001)
+ROWS = [(3, steps) for steps in ROW_LENGTHS] + [(1, 263_171)]
 COLUMNS = [(steps, lines) for steps in (32, 33, 65, 1057, 1100) for lines in (3, 32, 35)]
 
 
