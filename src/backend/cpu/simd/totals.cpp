@@ -186,6 +186,7 @@ struct CompensatedSums {
     std::array<double, parts> total;
     std::array<double, parts> dropped;
 
+    /// The compiler can leave out an addition of -0.0, but not one of 0.0.
     HWY_INLINE void add(int64_t part, double term, double dropped_from_term = -0.0) {
       const double owed = term + (dropped[part] + dropped_from_term);
       const double sum = total[part] + owed;
@@ -196,7 +197,7 @@ struct CompensatedSums {
     }
   };
 
-  /// Of fewer than twice `Most` vectors.
+  /// Adds `count % (2 * Most)` vectors, in one pairwise sum for each bit of that number.
   template <int64_t Most>
   static HWY_INLINE hn::Vec<D> add_few(const std::byte* first, int64_t count) {
     auto rest = hn::Zero(D());
