@@ -99,7 +99,7 @@ bench-llama: build build/llama/ready
 	FOOTHILL_THREADS=2 $(ON_FOOTHILL) build/llama/bin/python -m bench.checker_cost
 
 bench-torch-npu: build build/torch-npu/ready
-	FOOTHILL_THREADS=2 $(ON_FOOTHILL) build/torch-npu/bin/python -m bench.torch_models $(ARGS)
+	$(ON_FOOTHILL) build/torch-npu/bin/python -m bench.models $(ARGS)
 
 bench-memory: build build/python/ready
 	cmake --build --preset release --target foothill_bench

@@ -1,7 +1,5 @@
 import argparse
-import os
 import re
-import sys
 from collections.abc import Iterable
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
@@ -9,20 +7,7 @@ from multiprocessing import get_context
 from binding import Acl
 
 from . import cases, catalogue_cases, measure, products, report
-
-THREADS = 2
-
-# These are read when a process starts. The peers' threads stay awake within a burst and sleep in
-# the pause after it, and their temporaries come from the heap, so they meet no page faults.
-ENVIRONMENT = {
-    "FOOTHILL_THREADS": str(THREADS),
-    "FOOTHILL_SOC": "any",
-    "OMP_NUM_THREADS": str(THREADS),
-    "KMP_BLOCKTIME": "5",
-    "MALLOC_MMAP_MAX_": "0",
-    "MALLOC_TRIM_THRESHOLD_": str(1 << 32),
-    "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1",
-}
+from .timing import restart_with_fair_settings
 
 
 def main() -> None:
@@ -34,8 +19,7 @@ def main() -> None:
         help="time the matching cases, and leave the docs alone",
     )
     only = parser.parse_args().only
-    if not ENVIRONMENT.items() <= os.environ.items():
-        os.execve(sys.executable, sys.orig_argv, os.environ | ENVIRONMENT)
+    restart_with_fair_settings()
 
     groups = {
         "Round sizes": cases.ROUND,

@@ -4,6 +4,7 @@ import os
 import random
 import re
 import statistics
+import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -12,12 +13,31 @@ from typing import TypeVar
 Run = Callable[[], object]
 Result = TypeVar("Result")
 
+THREADS = 2
+
+# These are read when a process starts. The peers' threads stay awake within a burst and sleep in
+# the pause after it, and their temporaries come from the heap, so they meet no page faults.
+ENVIRONMENT = {
+    "FOOTHILL_THREADS": str(THREADS),
+    "FOOTHILL_SOC": "any",
+    "OMP_NUM_THREADS": str(THREADS),
+    "KMP_BLOCKTIME": "5",
+    "MALLOC_MMAP_MAX_": "0",
+    "MALLOC_TRIM_THRESHOLD_": str(1 << 32),
+    "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1",
+}
+
 ROUNDS = 9
 BURST_SECONDS = 0.025
 # Longer than any contender's threads spin after their last job.
 PAUSE_SECONDS = 0.008
 MOST_STEAL = 0.03
 PATIENCE_SECONDS = 300
+
+
+def restart_with_fair_settings() -> None:
+    if not ENVIRONMENT.items() <= os.environ.items():
+        os.execve(sys.executable, sys.orig_argv, os.environ | ENVIRONMENT)
 
 
 def stolen_seconds() -> float:
@@ -56,9 +76,9 @@ def undisturbed(measure: Callable[[], Result]) -> Result:
     raise SystemExit("This machine is too busy to measure on; try again later.")
 
 
-def race(contenders: dict[str, Run]) -> dict[str, float]:
+def race(contenders: dict[str, Run], count: int = ROUNDS) -> dict[str, float]:
     """Each contender's median over the rounds, in seconds."""
-    rounds = [undisturbed(lambda: one_round(contenders)) for _ in range(ROUNDS)]
+    rounds = [undisturbed(lambda: one_round(contenders)) for _ in range(count)]
     return {name: statistics.median(times[name] for times in rounds) for name in contenders}
 
 

@@ -1,0 +1,60 @@
+"""Sets a job on `npu` against the fastest way to do it on `cpu`."""
+
+import math
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import torch
+import torch_npu
+
+from ..timing import Run, race
+
+ROUNDS = 5
+# A model does not wait after each call, so short ones are timed in a row of this length.
+LEAST_SECONDS = 0.002
+TYPE_NAMES = {torch.float32: "FLOAT", torch.bfloat16: "BF16"}
+# Of the error's norm, over that of the result in FLOAT on `cpu`.
+MOST_ERROR = {torch.float32: 1e-3, torch.bfloat16: 0.1}
+
+
+@dataclass
+class Result:
+    name: str
+    dtype: torch.dtype
+    npu: float
+    cpu: float
+
+    @property
+    def speedup(self) -> float:
+        return self.cpu / self.npu
+
+
+def seconds(run: Run) -> float:
+    start = time.perf_counter()
+    run()
+    return time.perf_counter() - start
+
+
+def verify(name: str, dtype: torch.dtype, ours: torch.Tensor, theirs: torch.Tensor) -> None:
+    error = (ours.cpu().double() - theirs.double()).norm()
+    assert error <= MOST_ERROR[dtype] * theirs.double().norm(), f"{name}: the results differ"
+
+
+def contest(name: str, dtype: torch.dtype, ours: Callable[[], Any], peers: list[Run]) -> Result:
+    # A peer that crawls is found in one call, and spared the rounds.
+    times = [seconds(peer) for peer in peers]
+    rivals = [peer for peer, took in zip(peers, times, strict=True) if took < 3 * min(times)]
+    count = math.ceil(LEAST_SECONDS / min(map(seconds, rivals)))
+
+    def repeated(run: Run) -> None:
+        for _ in range(count):
+            run()
+        if run is ours:
+            torch_npu.npu.synchronize()
+
+    contenders = {str(k): partial(repeated, run) for k, run in enumerate([ours, *rivals])}
+    npu, *cpu = (took / count for took in race(dict(contenders), ROUNDS).values())
+    return Result(name, dtype, npu, min(cpu))
