@@ -67,9 +67,7 @@ class Backend : public Runner {
   /// Whether it has a kernel for a step as it is. One that it lacks is lowered, if it can be.
   virtual bool runs_whole(const Step& step) const = 0;
 
-  /// How much of their temporaries steps should work on at a time. It may not depend on the number
-  /// of threads, as it decides the order of sums.
-  virtual int64_t tile_bytes() const = 0;
+  virtual Grain grain() const = 0;
 
   virtual std::string description() const = 0;
 };

@@ -6,6 +6,7 @@
 #include "core/arithmetic.h"
 #include "lower/rewrites.h"
 #include "plan/build/formulas.h"
+#include "plan/build/lookups.h"
 #include "plan/build/reductions.h"
 #include "plan/build/temporaries.h"
 
@@ -167,6 +168,19 @@ void differentiate(Plan& plan, const AttendGradient& step, int64_t most_tiles) {
 }
 
 }  // namespace
+
+/// For a back end that cannot read pages where they are.
+void rewrite(Plan& plan, const Attend& step) {
+  Attend gathered = step;
+  gathered.pages.reset();
+  for (View* view : {&gathered.key, &gathered.value}) {
+    const Lookup pages = slices_along(view->moved(0, 1), 1, step.pages->table);
+    const View room = plan.temporary(view->type, pages.index.shape);
+    plan.add(Gather{pages, room});
+    *view = room.merged(1, 3).value().slice(1, 0, step.keys()).with_unit_axis(0);
+  }
+  plan.add(gathered);
+}
 
 void rewrite(Plan& plan, const AttendWithDropout& step) {
   Attend whole = step.attend;

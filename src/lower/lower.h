@@ -12,10 +12,10 @@ namespace foothill::lower {
 void rewrite_steps(Plan& plan, FunctionRef<bool(const Step&)> runs_whole);
 
 /// Makes a plan ready to run at the addresses that it has now: protects the inputs that outputs
-/// overlap, cuts large temporaries into tiles of about `tile_bytes`, and lays out the arena.
-void schedule(Plan& plan, int64_t tile_bytes);
+/// overlap, fuses steps, cuts large temporaries into tiles, and lays out the arena.
+void schedule(Plan& plan, Grain grain);
 
 /// Whether scheduling may change the plan so that it would be wrong at other addresses.
-bool may_tile(const Plan& plan, int64_t tile_bytes);
+bool depends_on_addresses(const Plan& plan, Grain grain);
 
 }  // namespace foothill::lower

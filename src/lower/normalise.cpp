@@ -13,6 +13,61 @@ AxisSet axes_of(const View& statistic) {
   return axes;
 }
 
+void differentiate_by_elements(Plan& plan, const NormaliseGradient& step) {
+  const auto& [gradient, input, means, scales, weight, of_input, of_weight, of_bias] = step;
+  const ElementType type = working_type(input.type);
+  const AxisSet axes = axes_of(scales);
+  const View standard =
+      means ? mapped<function::ScaledDifference>(plan, type, {input, *means, scales})
+            : mapped<function::Multiply>(plan, type, {input, scales});
+  if (of_weight)
+    reduce(plan, Reduction::sum, formula<function::Multiply>(type, {gradient, standard}),
+           *of_weight);
+  if (of_bias) reduce(plan, Reduction::sum, Formula::of(gradient), *of_bias);
+  if (!of_input) return;
+
+  const View weighted =
+      weight ? mapped<function::Multiply>(plan, type, {gradient, *weight}) : gradient;
+  const View along =
+      means_of(plan, formula<function::Multiply>(type, {weighted, standard}), axes, type);
+  if (means) {
+    const View shifts = means_of(plan, Formula::of(weighted), axes, type);
+    map<function::AddScaled>(plan, type, {shifts, standard, along}, standard);
+  } else {
+    update<function::Multiply>(plan, standard, along);
+  }
+  map<function::ScaledDifference>(plan, type, {weighted, standard, scales}, *of_input);
+}
+
+/// Along `run` neither the statistics nor the weight change, so two sums there give all the others.
+void differentiate_by_runs(Plan& plan, const NormaliseGradient& step, AxisSet run) {
+  const auto& [gradient, input, means, scales, given_weight, of_input, of_weight, of_bias] = step;
+  const ElementType type = working_type(input.type);
+  const View sums = reduced(plan, Reduction::sum, Formula::of(gradient), run, type);
+  const View products =
+      reduced(plan, Reduction::sum,
+              formula<function::ScaledDifference>(type, {input, *means, gradient}), run, type);
+  update<function::Multiply>(plan, products, scales);
+  if (of_weight) reduce(plan, Reduction::sum, Formula::of(products), *of_weight);
+  if (of_bias) reduce(plan, Reduction::sum, Formula::of(sums), *of_bias);
+  if (!of_input) return;
+
+  const AxisSet axes = axes_of(scales);
+  const View factors =
+      given_weight ? mapped<function::Multiply>(plan, type, {scales, *given_weight}) : scales;
+  const auto passed_on = [&](const View& parts) {
+    return reduced(plan, Reduction::sum, formula<function::Multiply>(type, {parts, factors}), axes,
+                   type, divided_by(-reduced_count(input.shape, axes), type));
+  };
+  const View shifts = passed_on(sums);
+  const View slopes = passed_on(products);
+  update<function::Multiply>(plan, slopes, scales);
+  const View rest = workplace(plan, type, *of_input);
+  map<function::ScaledDifference>(plan, type, {input, *means, slopes}, rest);
+  map<function::AddScaled>(plan, type, {rest, gradient, factors}, rest);
+  map<function::Add>(plan, type, {rest, shifts}, *of_input);
+}
+
 }  // namespace
 
 /// Two passes, as the mean of the squares less the square of the mean would cancel.
@@ -41,29 +96,14 @@ void rewrite(Plan& plan, const Normalise& step) {
 }
 
 void rewrite(Plan& plan, const NormaliseGradient& step) {
-  const auto& [gradient, input, means, scales, given_weight, of_input, of_weight, of_bias] = step;
-  const ElementType type = working_type(input.type);
-  const AxisSet axes = axes_of(scales);
-  const Operand centres = means ? Operand(*means) : Scalar::of(0);
-  const View standard = mapped<function::ScaledDifference>(plan, type, {input, centres, scales});
-  if (of_weight)
-    reduce(plan, Reduction::sum, formula<function::Multiply>(type, {gradient, standard}),
-           *of_weight);
-  if (of_bias) reduce(plan, Reduction::sum, Formula::of(gradient), *of_bias);
-  if (!of_input) return;
-
-  const Operand weight = given_weight ? Operand(*given_weight) : Scalar::of(1);
-  const View along = means_of(
-      plan, formula<function::ScaledProduct>(type, {gradient, standard, weight}), axes, type);
-  if (means) {
-    const View shifts =
-        means_of(plan, formula<function::Multiply>(type, {gradient, weight}), axes, type);
-    map<function::AddScaled>(plan, type, {shifts, standard, along}, standard);
-  } else {
-    update<function::Multiply>(plan, standard, along);
+  constexpr int64_t least_run = 16;
+  AxisSet run = axes_of(step.scales);
+  for (const std::optional<View>& view : {step.weight, step.of_weight, step.of_bias}) {
+    if (view) run &= axes_of(view->broadcast(step.input.shape).distinct());
   }
-  map<function::AddProduct>(plan, type, {standard, gradient, weight, Scalar::of(-1)}, standard);
-  map<function::ScaledProduct>(plan, type, {standard, scales, Scalar::of(-1)}, *of_input);
+  if (step.means && reduced_count(step.input.shape, run) >= least_run)
+    return differentiate_by_runs(plan, step, run);
+  differentiate_by_elements(plan, step);
 }
 
 }  // namespace foothill::lower

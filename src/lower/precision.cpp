@@ -102,15 +102,20 @@ View rounded_operand(Plan& plan, const View& view, Rounding rounding) {
 
 void saturate(Plan& plan, std::atomic<uint32_t>* status) {
   std::ranges::for_each(plan.steps(), saturate_operands);
+  // A number less itself is 0 only if it is finite. Such a sum fuses with the step that made it.
+  const Reduce::Finish is_zero{function_id<function::Equal>, Scalar::of(0.0)};
+  std::vector<Saturate> repairs;
   for (const View& result : computed_results(plan)) {
-    const Formula finite = formula<function::IsFinite>(result.type, {result});
+    const Formula gaps = formula<function::Subtract>(result.type, {result, result});
     const float largest = *largest_of(result.type);
     const Formula bounded = formula<function::NanToNum>(
         result.type, {result, Scalar::of(0), Scalar::of(largest), Scalar::of(-largest)});
-    plan.add(Saturate{reduced(plan, Reduction::minimum, finite, every_axis, ElementType::boolean),
-                      {bounded, result},
-                      status});
+    repairs.push_back(
+        {reduced(plan, Reduction::sum, gaps, every_axis, ElementType::boolean, is_zero),
+         {bounded, result},
+         status});
   }
+  for (Saturate& repair : repairs) plan.add(std::move(repair));
 }
 
 }  // namespace foothill::lower

@@ -18,6 +18,8 @@ struct MatrixProduct {
   View right;
   View output;
   Rounding rounding = Rounding::none;
+  /// Is added, and has the output's shape.
+  std::optional<View> bias = {};
 };
 
 struct Convolution {

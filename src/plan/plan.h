@@ -84,6 +84,15 @@ struct TiledLoop {
   size_t end_step() const { return first_step + cuts.size(); }
 };
 
+/// How a back end wants its work cut up. It may not depend on the number of threads, as it decides
+/// the order of sums.
+struct Grain {
+  /// How much of their temporaries steps should work on at a time.
+  int64_t tile_bytes = INT64_MAX;
+  /// Steps with fewer elements are not fused.
+  int64_t least_fused = INT64_MAX;
+};
+
 /// The steps of one call, and the memory that they work on. Copying a plan copies no tensor data.
 class Plan {
  public:

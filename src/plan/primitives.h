@@ -179,13 +179,15 @@ struct Scatter {
 };
 
 /// The matrices are the last two axes, and all three views have the same ones before those.
-/// Products are computed and summed in FLOAT or DOUBLE.
+/// Products are computed and summed in FLOAT or DOUBLE, or in INT32 for integers that INT16 holds.
 struct Matmul {
   ElementType compute_type;
   View left;
   View right;
   View output;
   Rounding rounding = Rounding::none;
+  /// Is added, and has the output's shape.
+  std::optional<View> bias = {};
 };
 
 /// A product of two matrices in FLOAT, of which the left is stored as integers. Each stands for
@@ -236,6 +238,12 @@ struct Attend {
     int64_t before;
     int64_t after;
   };
+  /// For one batch. The first axis of the keys and values then counts pages, and the row `table`
+  /// names those that hold its keys, in order.
+  struct Pages {
+    View table;
+    int64_t keys;
+  };
   static constexpr int64_t most_features = 1024;
 
   /// (batch, key head, query head of that, query, feature), as is the output.
@@ -254,6 +262,9 @@ struct Attend {
   /// The highest score, and the denominator when scores are measured from that. They come together.
   std::optional<View> peak = {};
   std::optional<View> total = {};
+  std::optional<Pages> pages = {};
+
+  int64_t keys() const { return pages ? pages->keys : key.shape[2]; }
 };
 
 /// Works on the matrices in the last two axes, in DOUBLE or COMPLEX128. All views have the same

@@ -34,6 +34,14 @@ void visit_each(std::optional<Dropout>& dropout, Access access, Visitor visit) {
   if (dropout) visit(dropout->kept, access);
 }
 
+void visit_each(std::optional<Attend::Pages>& pages, Access access, Visitor visit) {
+  if (pages) visit(pages->table, access);
+}
+
+void visit_each(std::vector<Fused::Result>& results, Access access, Visitor visit) {
+  for (Fused::Result& result : results) visit(result.view, access);
+}
+
 /// What a step reads, and what it writes.
 auto operands(Copy& s) { return std::pair(std::tie(s.input), std::tie(s.output)); }
 auto operands(Fill& s) { return std::pair(std::tie(), std::tie(s.output)); }
@@ -49,7 +57,10 @@ auto operands(Search& s) {
   return std::pair(std::tie(s.sorted, s.order, s.values), std::tie(s.output));
 }
 auto operands(Check& s) { return std::pair(std::tie(s.values), std::tie()); }
-auto operands(Matmul& s) { return std::pair(std::tie(s.left, s.right), std::tie(s.output)); }
+auto operands(Fused& s) { return std::pair(std::tie(s.inputs), std::tie(s.outputs, s.totals)); }
+auto operands(Matmul& s) {
+  return std::pair(std::tie(s.left, s.right, s.bias), std::tie(s.output));
+}
 auto operands(Factorise& s) { return std::pair(std::tie(s.input, s.sides), std::tie(s.outputs)); }
 auto operands(Pool& s) { return std::pair(std::tie(s.input), std::tie(s.output, s.places)); }
 auto operands(Window& s) { return std::pair(std::tie(s.input), std::tie(s.output)); }
@@ -67,7 +78,7 @@ auto operands(Contract& s) {
 }
 
 auto operands(Attend& s) {
-  return std::pair(std::tie(s.query, s.key, s.value, s.bias, s.mask),
+  return std::pair(std::tie(s.query, s.key, s.value, s.bias, s.mask, s.pages),
                    std::tie(s.output, s.log_total, s.peak, s.total));
 }
 
@@ -100,7 +111,9 @@ auto operands(Ctc& s) {
   return std::pair(std::tie(s.log_probabilities, s.labels), std::tie(s.losses, s.log_alphas));
 }
 
-auto operands(MatrixProduct& s) { return std::pair(std::tie(s.left, s.right), std::tie(s.output)); }
+auto operands(MatrixProduct& s) {
+  return std::pair(std::tie(s.left, s.right, s.bias), std::tie(s.output));
+}
 auto operands(ReduceWindows& s) {
   return std::pair(std::tie(s.input, s.divisors), std::tie(s.output));
 }
@@ -155,9 +168,9 @@ constexpr std::array<std::string_view, std::variant_size_v<Step::Variant>> step_
     "Copy", "Fill", "Literal", "Map", "Generate", "Reduce", "Scan", "Softmax", "Sort", "NthElement",
     "OrderRows", "Search", "Check", "Gather", "Scatter", "Matmul", "QuantisedMatmul", "Convolve",
     "Contract", "Attend", "Factorise", "Window", "Pool", "Resample", "Ctc", "CtcGradient",
-    "CompactRuns", "Compact", "Saturate", "MatrixProduct", "Convolution", "FilterGradient",
-    "ReduceWindows", "Fold", "Resize", "GridSample", "GridSampleGradient", "Normalise",
-    "NormaliseGradient", "AttendWithDropout", "AttendGradient",
+    "CompactRuns", "Compact", "Saturate", "Fused", "MatrixProduct", "Convolution",
+    "FilterGradient", "ReduceWindows", "Fold", "Resize", "GridSample", "GridSampleGradient",
+    "Normalise", "NormaliseGradient", "AttendWithDropout", "AttendGradient",
     // clang-format on
 };
 static_assert(!step_names.back().empty());

@@ -8,6 +8,7 @@
 #include "core/type_list.h"
 #include "plan/boxed.h"
 #include "plan/composites.h"
+#include "plan/fused.h"
 #include "plan/primitives.h"
 
 namespace foothill {
@@ -20,12 +21,12 @@ template <typename... Kinds>
 std::variant<Held<Kinds>...> variant_of(TypeList<Kinds...>);
 
 /// The primitives, and from MatrixProduct on the composites.
-using Steps =
-    TypeList<Copy, Fill, Literal, Map, Generate, Reduce, Scan, Softmax, Sort, NthElement, OrderRows,
-             Search, Check, Gather, Scatter, Matmul, QuantisedMatmul, Convolve, Contract, Attend,
-             Factorise, Window, Pool, Resample, Ctc, CtcGradient, CompactRuns, Compact, Saturate,
-             MatrixProduct, Convolution, FilterGradient, ReduceWindows, Fold, Resize, GridSample,
-             GridSampleGradient, Normalise, NormaliseGradient, AttendWithDropout, AttendGradient>;
+using Steps = TypeList<Copy, Fill, Literal, Map, Generate, Reduce, Scan, Softmax, Sort, NthElement,
+                       OrderRows, Search, Check, Gather, Scatter, Matmul, QuantisedMatmul, Convolve,
+                       Contract, Attend, Factorise, Window, Pool, Resample, Ctc, CtcGradient,
+                       CompactRuns, Compact, Saturate, Fused, MatrixProduct, Convolution,
+                       FilterGradient, ReduceWindows, Fold, Resize, GridSample, GridSampleGradient,
+                       Normalise, NormaliseGradient, AttendWithDropout, AttendGradient>;
 
 /// Any of those. Its members are out of line, as a variant this wide takes seconds to compile in
 /// each file that makes or moves one.

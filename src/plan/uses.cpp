@@ -29,6 +29,14 @@ std::optional<Filled> filled_part(const Step& step, const View& view) {
   return std::nullopt;
 }
 
+/// Null unless the view is the pages of keys or of values.
+const Attend::Pages* pages_in(const Step& step, const View& view) {
+  const auto* attend = step_as<Attend>(step);
+  const bool is_paged =
+      attend != nullptr && attend->pages && (&view == &attend->key || &view == &attend->value);
+  return is_paged ? &*attend->pages : nullptr;
+}
+
 bool changes_nothing(const Step& step, const Plan& plan) {
   const auto* copy = step_as<Copy>(step);
   return copy != nullptr && copy->reversed.none() && copy->input.type == copy->output.type &&
@@ -72,7 +80,8 @@ void for_each_use(const Step& step, const Plan& plan, FunctionRef<void(const Use
   for_each_view(step, [&](const View& view, Access access) {
     if (!plan.buffer(view.buffer).is_argument() || view.empty()) return;
     if (lookup == nullptr || &view != &lookup->table)
-      return visit({view, access, nullptr, filled_part(step, view).has_value()});
+      return visit(
+          {view, access, nullptr, filled_part(step, view) || pages_in(step, view) != nullptr});
     const auto* scatter = step_as<Scatter>(step);
     if (scatter != nullptr && scatter->combine != Combine::replace)
       visit({view, Access::read, lookup, true});
@@ -83,6 +92,14 @@ void for_each_use(const Step& step, const Plan& plan, FunctionRef<void(const Use
 void for_each_touched_part(const Use& use, const Step& step, const Plan& plan,
                            FunctionRef<void(const View&)> visit) {
   if (use.lookup != nullptr) return choose(*use.lookup, 0, plan, visit);
+  if (const Attend::Pages* pages = pages_in(step, use.view)) {
+    const int64_t length = use.view.shape[2];
+    for (int64_t k = 0; k < pages->table.count(); ++k) {
+      visit(use.view.slice(0, first_integer(pages->table.at(0, k), plan), 1)
+                .slice(2, 0, std::min(length, pages->keys - k * length)));
+    }
+    return;
+  }
   const std::optional<Filled> filled = filled_part(step, use.view);
   if (!filled) return visit(use.view);
   const View part = filled->output.result(
@@ -94,9 +111,11 @@ int64_t argument_bytes(const Plan& plan) {
   std::vector<int64_t> touched(plan.buffers().size());
   for (const Step& step : plan.steps()) {
     for_each_use(step, plan, [&](const Use& use) {
-      touched[static_cast<size_t>(use.view.buffer)] +=
-          use.lookup != nullptr ? use.lookup->index.count() * size_of(use.view.type)
-                                : distinct_bytes(use.view);
+      int64_t bytes = distinct_bytes(use.view);
+      if (use.lookup != nullptr) bytes = use.lookup->index.count() * size_of(use.view.type);
+      if (const Attend::Pages* pages = pages_in(step, use.view))
+        bytes = distinct_bytes(use.view.at(2, 0).at(0, 0)) * pages->keys;
+      touched[static_cast<size_t>(use.view.buffer)] += bytes;
     });
   }
   int64_t total = 0;

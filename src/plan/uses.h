@@ -19,7 +19,7 @@ struct Use {
 void for_each_use(const Step& step, const Plan& plan, FunctionRef<void(const Use&)> visit);
 
 /// Visits the parts of a partial use's view that are touched. The step must have passed its checks
-/// and, unless it has a lookup, have run.
+/// and, if the use is a write with no lookup, have run.
 void for_each_touched_part(const Use& use, const Step& step, const Plan& plan,
                            FunctionRef<void(const View&)> visit);
 

@@ -49,14 +49,19 @@ Registry<Executor>& executors() {
 
 void launch(Handle executor, Handle stream, void* workspace, uint64_t workspace_size) {
   std::shared_ptr<Stream> queue;
-  const auto prepare = [&](Plan& plan) {
+  const auto prepare = [&](Executor& own) {
+    Plan& plan = own.plan;
     if (queue->saturates())
       lower::saturate(plan, queue->detects_overflow() ? &queue->overflow_status() : nullptr);
-    lower::schedule(plan, backend().tile_bytes());
+    if (own.known && !queue->saturates()) {
+      own.known->schedule(plan);
+    } else {
+      lower::schedule(plan, backend().grain());
+    }
     require_room_for_arena(plan, queue->device());
   };
-  // Tiling takes a while, and ties a plan to its addresses, as saturating does to its stream. So
-  // those are done to a copy, with no lock.
+  // Fusion and tiling take a while, and tie a plan to its addresses, as saturating does to its
+  // stream. So those are done to a copy, with no lock.
   bool is_copy = false;
   Executor launched = executors().take("executor", executor, [&](Executor& found) {
     queue = find_stream(stream);
@@ -71,11 +76,11 @@ void launch(Handle executor, Handle stream, void* workspace, uint64_t workspace_
       queue->refuse_during_capture("an operator whose result's shape depends on the data");
     }
     is_copy = found.repeatable || queue->saturates() ||
-              lower::may_tile(found.plan, backend().tile_bytes());
-    if (!is_copy) prepare(found.plan);
+              lower::depends_on_addresses(found.plan, backend().grain());
+    if (!is_copy) prepare(found);
     return is_copy;
   });
-  if (is_copy) prepare(launched.plan);
+  if (is_copy) prepare(launched);
   if (is_copy && !launched.repeatable) executors().remove("executor", executor);
   if (settings().logs_launches)
     log_message(LogModule::operators, LogLevel::debug,

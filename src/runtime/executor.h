@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include "plan/plan.h"
+#include "runtime/plan_cache.h"
 #include "runtime/registry.h"
 
 namespace foothill::runtime {
@@ -10,6 +11,7 @@ namespace foothill::runtime {
 /// A planned call, between its two phases.
 struct Executor {
   Plan plan;
+  std::shared_ptr<KnownPlan> known = nullptr;
   bool repeatable = false;
 };
 

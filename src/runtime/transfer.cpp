@@ -53,7 +53,7 @@ Plan copy_plan(std::string_view name, Rows target, Rows source, Region region) {
   if (plan.buffers().empty()) return plan;
   plan.copy(plan.call().get<Tensor>(1), plan.call().get<Tensor>(0));
   require_addressable(plan, Status::invalid_argument, Status::invalid_argument);
-  lower::schedule(plan, backend().tile_bytes());
+  lower::schedule(plan, backend().grain());
   return plan;
 }
 

@@ -35,7 +35,7 @@ class Rewriting : public testing::Test {
     std::array<std::vector<float>, 2> results;
     for (const bool has_every_kernel : {false, true}) {
       Plan run = lowered(has_every_kernel);
-      lower::schedule(run, cpu::backend().tile_bytes());
+      lower::schedule(run, cpu::backend().grain());
       execute(run, cpu::backend());
       results[has_every_kernel ? 1 : 0] = memory.back();
       std::ranges::fill(memory.back(), NAN);

@@ -94,7 +94,7 @@ testing::AssertionResult KernelTest::matches(const std::function<void()>& refere
     for (std::vector<std::byte>& bytes : buffers_) std::ranges::copy(*saved++, bytes.begin());
     cpu::set_cached_traffic(cached_traffic);
     Plan launched = plan;
-    lower::schedule(launched, cpu::backend().tile_bytes());
+    lower::schedule(launched, cpu::backend().grain());
     execute(launched, cpu::backend());
 
     auto wanted = expected.begin();

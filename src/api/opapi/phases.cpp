@@ -47,17 +47,22 @@ aclnnStatus prepare(size_t schema, std::initializer_list<CArgument> arguments,
     Plan plan = read_call(catalogue()[schema], arguments);
     const runtime::Settings& settings = runtime::settings();
     if (settings.product && settings.refuses) require_within_limits(plan, *settings.card(), origin);
-    plan_steps(plan);
-    if (settings.product && plan.call().schema.precision)
-      lower::round_products(plan, limits::rounding_of(plan.call(), *settings.product));
+    const Rounding rounding = settings.product && plan.call().schema.precision
+                                  ? limits::rounding_of(plan.call(), *settings.product)
+                                  : Rounding::none;
+    std::shared_ptr<runtime::KnownPlan> known =
+        runtime::recall_or_plan(plan, schema, rounding, [&] {
+          plan_steps(plan);
+          if (rounding != Rounding::none) lower::round_products(plan, rounding);
+          lower::rewrite_steps(
+              plan, [](const Step& step) { return runtime::backend().runs_whole(step); });
+        });
     runtime::notify(&runtime::Observer::planned, plan.call());
-    lower::rewrite_steps(plan,
-                         [](const Step& step) { return runtime::backend().runs_whole(step); });
     // Plans own their temporaries. Clients release workspaces early, so only the checker asks for
     // one.
     const uint64_t needed = runtime::observation.is_strict ? checked_workspace_bytes : 0;
     plan.workspace().needed = needed;
-    const runtime::Handle handle = runtime::executors().add({std::move(plan)});
+    const runtime::Handle handle = runtime::executors().add({std::move(plan), std::move(known)});
     *executor = static_cast<aclOpExecutor*>(const_cast<void*>(handle));
     *workspace_size = needed;
   };

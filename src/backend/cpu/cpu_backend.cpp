@@ -58,11 +58,16 @@ class CpuBackend final : public Backend {
   }
 
   bool runs_whole(const Step& step) const override {
-    const auto* softmax = step_as<Softmax>(step);
-    return softmax != nullptr ? suits_kernel(*softmax) : !is_composite(step);
+    return visit_step(step, [](const auto& kind) {
+      if constexpr (requires { suits_kernel(kind); }) {
+        return suits_kernel(kind);
+      } else {
+        return requires(const Plan& plan) { cpu::run(kind, plan); };
+      }
+    });
   }
 
-  int64_t tile_bytes() const override { return 4 * mebibyte; }
+  Grain grain() const override { return {.tile_bytes = 4 * mebibyte, .least_fused = 1 << 15}; }
 
   std::string description() const override {
     return fmt::format("CPU, {}, {} thread{}", simd::current_target(), thread_count(),

@@ -9,6 +9,7 @@ void run(const Fill& step, const Plan& plan);
 void run(const Literal& step, const Plan& plan);
 void run(const Map& step, const Plan& plan);
 void run(const Saturate& step, const Plan& plan);
+void run(const Fused& step, const Plan& plan);
 void run(const Generate& step, const Plan& plan);
 void run(const Reduce& step, const Plan& plan);
 void run(const Scan& step, const Plan& plan);
@@ -25,6 +26,8 @@ void run(const QuantisedMatmul& step, const Plan& plan);
 void run(const Convolve& step, const Plan& plan);
 void run(const Contract& step, const Plan& plan);
 void run(const Attend& step, const Plan& plan);
+void run(const AttendWithDropout& step, const Plan& plan);
+void run(const AttendGradient& step, const Plan& plan);
 void run(const Factorise& step, const Plan& plan);
 void run(const Window& step, const Plan& plan);
 void run(const Pool& step, const Plan& plan);
@@ -37,5 +40,8 @@ void run(const Compact& step, const Plan& plan);
 /// Short or scattered lines are better worked on side by side, as the parts of a softmax do.
 /// Those also need no copy of a line that is very long.
 bool suits_kernel(const Softmax& step);
+
+/// The kernel has no gradient of the bias, and its panels must fit the scratch memory.
+bool suits_kernel(const AttendGradient& step);
 
 }  // namespace foothill::cpu

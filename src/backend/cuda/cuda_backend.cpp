@@ -115,13 +115,15 @@ class CudaBackend final : public Backend {
 
   /// The parts of a Resample list every term, so a wide one is better staged.
   bool runs_whole(const Step& step) const override {
-    if (const auto* product = step_as<Matmul>(step)) return product->rounding == Rounding::none;
+    if (const auto* product = step_as<Matmul>(step))
+      return product->rounding == Rounding::none && !product->bias &&
+             !is_integral(product->compute_type);
     const auto* resample = step_as<Resample>(step);
     return resample != nullptr ? resample->weighting.pairs() > (1 << 18) : has_kernel(step);
   }
 
   /// A smaller tile would end before the next has been launched.
-  int64_t tile_bytes() const override { return int64_t{256} << 20; }
+  Grain grain() const override { return {.tile_bytes = int64_t{256} << 20}; }
 
   std::optional<int64_t> own_memory() const override { return gpu_.totalGlobalMem; }
   std::unique_ptr<Queue> make_queue() override { return std::make_unique<StreamQueue>(pool_); }

@@ -80,6 +80,14 @@ class Divider {
     }
   }
 
+  void divide(const Fused& step) {
+    for (int axis = 0; axis < step.shape().size(); ++axis) {
+      if (step.line_axes[axis]) continue;
+      add(step.shape()[axis],
+          [&](const View& view) { return view.shape[axis] > 1 ? axis : whole_view; });
+    }
+  }
+
   void divide(const Gather& step) {
     for (int axis = 0; axis < step.output.rank(); ++axis) add_lookup(step.source, axis);
   }
@@ -123,6 +131,7 @@ class Divider {
   }
 
   void divide(const Attend& step) {
+    if (step.pages) return;
     add_leading(step.query, 2);
     for (const int axis : {2, 3}) {
       add(step.query.shape[axis], [&](const View& view) {

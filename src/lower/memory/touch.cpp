@@ -41,21 +41,25 @@ bool Touch::fits_slots(int64_t units) const {
   return pitch > 0 && begin % (pitch * units) + width <= pitch;
 }
 
+Touch touch_of(const View& view, Touch::Kind kind, const Plan& plan) {
+  const Buffer& buffer = plan.buffer(view.buffer);
+  const auto base = buffer.is_argument() ? reinterpret_cast<intptr_t>(buffer.address) : 0;
+  return {&view, kind, buffer.is_argument() ? Touch::arguments : static_cast<int32_t>(view.buffer),
+          base + view.first_byte(), base + view.end_byte()};
+}
+
 std::vector<Touch> touches_of(const Step& step, const Plan& plan) {
+  using enum Touch::Kind;
   const auto* scatter = step_as<Scatter>(step);
   const bool adds = scatter != nullptr && scatter->combine == Combine::add;
   std::vector<Touch> touches;
+  touches.reserve(max_inputs + 1);
   for_each_view(step, [&](const View& view, Access access) {
-    using enum Touch::Kind;
-    const Buffer& buffer = plan.buffer(view.buffer);
-    const auto base = buffer.is_argument() ? reinterpret_cast<intptr_t>(buffer.address) : 0;
-    touches.push_back({&view,
-                       access == Access::read ? read
-                       : adds                 ? add
-                                              : write,
-                       buffer.is_argument() ? Touch::arguments : static_cast<int32_t>(view.buffer),
-                       base + view.first_byte(), base + view.end_byte()});
+    touches.push_back(touch_of(view, access == Access::read ? read : adds ? add : write, plan));
   });
+  if (const auto* fused = step_as<Fused>(step)) {
+    for (Touch& touch : std::span(touches).last(fused->totals.size())) touch.kind = add;
+  }
   return touches;
 }
 

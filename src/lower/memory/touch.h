@@ -38,6 +38,8 @@ struct Touch {
   bool fits_slots(int64_t units) const;
 };
 
+Touch touch_of(const View& view, Touch::Kind kind, const Plan& plan);
+
 /// With no division, each touches its whole view.
 std::vector<Touch> touches_of(const Step& step, const Plan& plan);
 std::vector<Touch> touches_of(const Step& step, const Plan& plan, const Division& division,

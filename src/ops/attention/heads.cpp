@@ -1,7 +1,6 @@
 #include "ops/attention/heads.h"
 
 #include "core/arithmetic.h"
-#include "ops/common/indices.h"
 #include "ops/common/requirements.h"
 
 namespace foothill::ops {
@@ -59,18 +58,15 @@ void Cache::check_blocks(Plan& plan, int64_t batch, int64_t tokens) const {
                  fmt::format("row {} of `{}`", batch, block_table_->name)});
 }
 
-View Cache::take(Plan& plan, int64_t first_batch, int64_t batches, int64_t tokens) {
+View Cache::take(int64_t first_batch, int64_t batches, int64_t tokens) const {
   if (is_one_tensor()) return members_[0].slice(0, first_batch, batches).slice(2, 0, tokens);
-  if (!block_table_) return members_[first_batch].slice(2, 0, tokens);
+  if (block_table_) return members_[0];
+  return members_[first_batch].slice(2, 0, tokens);
+}
 
-  const View pool = members_[0].moved(0, 1);
-  const View blocks = blocks_for(first_batch, tokens);
-  Shape shape = pool.shape;
-  shape[1] = block_table_->shape[1];
-  if (!room_) room_ = plan.temporary(pool.type, shape);
-  const View gathered = room_->slice(1, 0, blocks.count());
-  plan.add(Gather{slices_along(pool, 1, blocks), gathered});
-  return gathered.merged(1, 3).value().slice(1, 0, tokens).with_unit_axis(0);
+std::optional<Attend::Pages> Cache::pages(int64_t batch, int64_t tokens) const {
+  if (!block_table_) return std::nullopt;
+  return Attend::Pages{blocks_for(batch, tokens), tokens};
 }
 
 }  // namespace foothill::ops

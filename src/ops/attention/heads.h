@@ -22,9 +22,10 @@ class Cache {
   int64_t features() const { return members_[0].shape.back(); }
   int64_t tokens(int64_t batch) const;
 
-  /// The first tokens of some batches, which are several only if it `is_one_tensor`. Blocks are
-  /// gathered into room that the next call uses again.
-  View take(Plan& plan, int64_t first_batch, int64_t batches, int64_t tokens);
+  /// The first tokens of some batches, which are several only if it `is_one_tensor`. With a table
+  /// it is all the blocks, and `pages` says which hold those tokens.
+  View take(int64_t first_batch, int64_t batches, int64_t tokens) const;
+  std::optional<Attend::Pages> pages(int64_t batch, int64_t tokens) const;
 
   /// Adds the step that faults unless the table names real blocks for those tokens.
   void check_blocks(Plan& plan, int64_t batch, int64_t tokens) const;
@@ -34,7 +35,6 @@ class Cache {
 
   std::vector<Tensor> members_;
   std::optional<Tensor> block_table_;
-  std::optional<View> room_;
 };
 
 }  // namespace foothill::ops

@@ -33,12 +33,14 @@ struct Rows {
   std::optional<View> log_total;
 };
 
-/// The first queries of some batches attend to `key`. The others get what a hidden query would.
-void attend(Plan& plan, const Rows& rows, int64_t first_batch, int64_t queries, const View& key,
-            const View& value, float scale, const Sparsity& sparsity) {
-  const int64_t keys = key.shape[2];
+/// The first queries of some batches attend to the keys of `step`. The others get what a hidden
+/// query would.
+void attend(Plan& plan, const Rows& rows, Span own, int64_t queries, Attend step,
+            const Sparsity& sparsity) {
+  const View& key = step.key;
+  const int64_t keys = step.keys();
   const int64_t answered = keys > 0 ? queries : 0;
-  const auto batches = [&](const View& view) { return view.slice(0, first_batch, key.shape[0]); };
+  const auto batches = [&](const View& view) { return view.slice(0, own.first, own.count); };
   const auto part = [&](const View& view) {
     return batches(view)
         .slice(2, 0, answered)
@@ -48,12 +50,9 @@ void attend(Plan& plan, const Rows& rows, int64_t first_batch, int64_t queries, 
     plan.fill(Scalar::of(number), batches(view).slice(2, answered, view.shape[2] - answered));
   };
 
-  Attend step{.query = part(rows.query),
-              .key = key,
-              .value = value,
-              .scale = scale,
-              .band = sparsity.band(queries, keys),
-              .output = part(rows.output)};
+  step.query = part(rows.query);
+  step.band = sparsity.band(queries, keys);
+  step.output = part(rows.output);
   if (rows.bias) step.bias = part(rows.bias->slice(3, 0, keys));
   if (rows.mask) step.mask = part(rows.mask->slice(3, 0, keys));
   if (rows.log_total) step.log_total = part(*rows.log_total);
@@ -94,8 +93,9 @@ void fused_infer_attention_score_v2(Plan& plan, const FusedInferAttentionScoreV2
   Rows rows{.query = by_heads(call.query, layout, num_heads)};
   const int64_t batches = rows.query.shape[0];
   const int64_t queries = rows.query.shape[2];
-  Cache keys(call.key, "key", layout, key_heads, batches, call.block_table, call.block_size);
-  Cache values(call.value, "value", layout, key_heads, batches, call.block_table, call.block_size);
+  const Cache keys(call.key, "key", layout, key_heads, batches, call.block_table, call.block_size);
+  const Cache values(call.value, "value", layout, key_heads, batches, call.block_table,
+                     call.block_size);
   require_features("query", rows.query.shape[3]);
   require_features("value", values.features());
   require(keys.features() == rows.query.shape[3],
@@ -143,13 +143,14 @@ void fused_infer_attention_score_v2(Plan& plan, const FusedInferAttentionScoreV2
 
   const int64_t together = batches_are_alike ? batches : 1;
   for (int64_t batch = 0; batch < batches; batch += together) {
-    const View own_keys = keys.take(plan, batch, together, key_counts[batch]);
-    const View own_values = values.take(plan, batch, together, key_counts[batch]);
+    const Attend step{.key = keys.take(batch, together, key_counts[batch]),
+                      .value = values.take(batch, together, key_counts[batch]),
+                      .scale = static_cast<float>(call.scale_value),
+                      .pages = keys.pages(batch, key_counts[batch])};
     // The reference has a lone query ignore its length.
     const int64_t own_queries =
         queries == 1 ? 1 : length_of("actualSeqLengthsOptional", query_lengths, batch, queries);
-    attend(plan, rows, batch, own_queries, own_keys, own_values,
-           static_cast<float>(call.scale_value), sparsity);
+    attend(plan, rows, {batch, together}, own_queries, step, sparsity);
   }
 }
 

@@ -12,15 +12,21 @@ struct Addend {
   const Scalar& alpha;
 };
 
-/// `multiply` stores the product in a view of `shape`. With a `beta` of 0, `self` is not read.
-void add_to_product(Plan& plan, const Addend& addend, ElementType operands, const Shape& shape,
-                    const Tensor& out, FunctionRef<void(ElementType, const View&)> multiply) {
+void require_addable(const Addend& addend, ElementType operands, const Shape& shape,
+                     const Tensor& out) {
   const auto& [self, beta, alpha] = addend;
   require_shape(out, shape);
   require_broadcastable(self, shape, "the product");
   require_castable(operands, out);
   require_factor("beta", beta, operands);
   require_factor("alpha", alpha, operands);
+}
+
+/// `multiply` stores the product in a view of `shape`. With a `beta` of 0, `self` is not read.
+void add_to_product(Plan& plan, const Addend& addend, ElementType operands, const Shape& shape,
+                    const Tensor& out, FunctionRef<void(ElementType, const View&)> multiply) {
+  const auto& [self, beta, alpha] = addend;
+  require_addable(addend, operands, shape, out);
   const ElementType type = working_type(operands);
   const View product = workplace(plan, type, out);
   multiply(type, product);
@@ -52,10 +58,20 @@ Shape product_shape(const Tensor& left, const Tensor& right, int rank) {
 
 void add_matrices(Plan& plan, const Addend& addend, const Tensor& left, const Tensor& right,
                   int rank, const Tensor& out) {
-  add_to_product(plan, addend, common_type({addend.self, left, right}),
-                 product_shape(left, right, rank), out, [&](ElementType type, const View& product) {
-                   plan.add(MatrixProduct{type, left, right, product});
-                 });
+  const ElementType operands = common_type({addend.self, left, right});
+  const Shape shape = product_shape(left, right, rank);
+  if (category_of(operands) == Category::floating && addend.alpha.equals(1) &&
+      addend.beta.equals(1)) {
+    require_addable(addend, operands, shape, out);
+    return plan.add(MatrixProduct{.compute_type = working_type(operands),
+                                  .left = left,
+                                  .right = right,
+                                  .output = out,
+                                  .bias = addend.self.broadcast(shape)});
+  }
+  add_to_product(plan, addend, operands, shape, out, [&](ElementType type, const View& product) {
+    plan.add(MatrixProduct{type, left, right, product});
+  });
 }
 
 }  // namespace

@@ -18,20 +18,17 @@ class LoneQuery {
  public:
   explicit LoneQuery(const AttendTask& task)
       : task_(task),
-        keys_(task.matrix_of(task.step.key)),
-        values_(task.matrix_of(task.step.value)),
-        key_features_(task.step.key.shape.back()),
-        value_features_(task.step.value.shape.back()),
+        key_features_(task.step->key.shape.back()),
+        value_features_(task.step->value.shape.back()),
         queries_(task.heads, key_features_),
         sums_(task.heads, value_features_),
         subtotals_(task.heads, value_features_),
         scores_(task.heads, span),
         bias_(task.heads, span),
         mask_(task.heads, span) {
-    copy(Matrix::of(queries_.zeroed()), heads_of(task.step.query, 0), {task.heads, key_features_});
+    copy(Matrix::of(queries_.zeroed()), heads_of(task.step->query, 0), {task.heads, key_features_});
     sums_.zeroed();
     peaks_.fill(hidden);
-    for (int64_t k = 0; k < span; ++k) starts_[k] = k * values_.block.row_stride;
   }
 
   void run() {
@@ -39,8 +36,8 @@ class LoneQuery {
     for (int64_t key = task_.first_key(); key < end; key += span)
       absorb(key, std::min(span, end - key));
 
-    store(task_.step.peak, peaks_.data());
-    store(task_.step.total, totals_.data());
+    store(task_.step->peak, peaks_.data());
+    store(task_.step->total, totals_.data());
     const simd::Lines sums = sums_.lines();
     for (int64_t head = 0; head < task_.heads; ++head) {
       const float total = totals_[head];
@@ -48,8 +45,8 @@ class LoneQuery {
       for (int64_t k = 0; k < value_features_; ++k) sums[head][k] *= share;
       totals_[head] = total == 0 ? -hidden : peaks_[head] + std::log(total);
     }
-    copy(heads_of(task_.step.output, 0), Matrix::of(sums), {task_.heads, value_features_});
-    store(task_.step.log_total, totals_.data());
+    copy(heads_of(task_.step->output, 0), Matrix::of(sums), {task_.heads, value_features_});
+    store(task_.step->log_total, totals_.data());
   }
 
  private:
@@ -67,12 +64,12 @@ class LoneQuery {
 
   /// It hides the keys past `count`.
   simd::Lines bias_for(int64_t first, int64_t count) const {
-    const simd::Lines bias = task_.step.bias ? bias_.lines() : bias_.zeroed();
-    if (task_.step.bias) widen(bias, heads_of(*task_.step.bias, first), count);
+    const simd::Lines bias = task_.step->bias ? bias_.lines() : bias_.zeroed();
+    if (task_.step->bias) widen(bias, heads_of(*task_.step->bias, first), count);
     for (int64_t head = 0; head < bias.count; ++head)
       std::fill(bias[head] + count, bias[head] + span, hidden);
-    if (task_.step.mask) {
-      widen(mask_.zeroed(), heads_of(*task_.step.mask, first), count);
+    if (task_.step->mask) {
+      widen(mask_.zeroed(), heads_of(*task_.step->mask, first), count);
       kernels_.hide(bias.data, mask_.lines().data, bias.count * span);
     }
     return bias;
@@ -82,31 +79,36 @@ class LoneQuery {
     const simd::Lines bias = bias_for(first, count);
     if (kernels_.is_all_hidden(bias.data, bias.count * span)) return;
 
-    const Block values = values_.block.from(first, 0);
-    for (int64_t key = 0; key < count; ++key)
-      prefetch(values.at(key, 0), 0,
-               std::min(value_features_ * values.column_stride, 4 * cache_line));
-    const simd::Coding coding = *keys_.float_coding();
+    const Matrix values = task_.matrix_of(task_.step->value);
+    std::array<int64_t, span> starts;
+    task_.for_each_page(task_.step->value, {first, count}, [&](const Matrix& rows, Span part) {
+      for (int64_t key = 0; key < part.count; ++key) {
+        starts[part.first + key] = rows.block.at(key, 0) - values.block.data;
+        prefetch(rows.block.at(key, 0), 0,
+                 std::min(value_features_ * rows.block.column_stride, 4 * cache_line));
+      }
+    });
     const simd::Lines scores = scores_.zeroed();
-    simd::weight_kernels(coding).add_dots(
-        scores, {coding, keys_.block.at(first, 0), keys_.block.row_stride}, {count, key_features_},
-        queries_.lines());
+    task_.for_each_page(task_.step->key, {first, count}, [&](const Matrix& rows, Span part) {
+      const simd::Coding coding = *rows.float_coding();
+      simd::weight_kernels(coding).add_dots({scores.data + part.first, scores.stride, scores.count},
+                                            {coding, rows.block.data, rows.block.row_stride},
+                                            {part.count, key_features_}, queries_.lines());
+    });
     for (int64_t head = 0; head < task_.heads; ++head) {
-      kernels_.weigh_row(scores[head], bias[head], span, task_.step.scale,
+      kernels_.weigh_row(scores[head], bias[head], span, task_.step->scale,
                          {&peaks_[head], &totals_[head], sums_.lines()[head], value_features_});
     }
     // Short chains of additions lose less than one over all the keys.
     const simd::Lines sums = sums_.lines();
     const simd::Lines part = subtotals_.zeroed();
-    simd::panel_kernels(*values_.float_coding())
-        .add_multiples(part, {values.data, starts_.data(), {count, value_features_}}, scores);
+    simd::panel_kernels(*values.float_coding())
+        .add_multiples(part, {values.block.data, starts.data(), {count, value_features_}}, scores);
     std::transform(sums[0], sums[task_.heads], part[0], sums[0], std::plus());
   }
 
   const AttendTask& task_;
   const simd::ScoreKernels& kernels_ = simd::score_kernels();
-  Matrix keys_;
-  Matrix values_;
   int64_t key_features_;
   int64_t value_features_;
   ScratchLines queries_;
@@ -117,7 +119,6 @@ class LoneQuery {
   ScratchLines mask_;
   std::array<float, simd::most_lines> peaks_{};
   std::array<float, simd::most_lines> totals_{};
-  std::array<int64_t, span> starts_{};
 };
 
 }  // namespace

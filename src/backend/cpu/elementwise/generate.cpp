@@ -1,5 +1,3 @@
-#include <Random123/philox.h>
-
 #include <cmath>
 #include <cstring>
 #include <numbers>
@@ -7,6 +5,7 @@
 #include "backend/cpu/elementwise/routine.h"
 #include "backend/cpu/elementwise/sequential.h"
 #include "backend/cpu/primitives.h"
+#include "backend/cpu/simd/random.h"
 #include "backend/cpu/threads.h"
 
 namespace foothill::cpu {
@@ -29,31 +28,11 @@ void ramp(double* values, const Generate& step, int64_t first, int64_t count) {
   for (int32_t k = 0; k < count; ++k) values[k] = start + (base + k) * scale;
 }
 
-/// Fills whole blocks with numbers from [0, 1). The offset is half of the counter, so no two
-/// offsets share a block.
-template <typename T>
-void draw(T* values, const Generate& step, int64_t first, int64_t count) {
-  constexpr int64_t per_block = 16 / sizeof(T);
-  const auto low = [](int64_t word) { return static_cast<uint32_t>(word); };
-  const auto high = [](int64_t word) { return static_cast<uint32_t>(word >> 32); };
-  const r123::Philox4x32::key_type key{{low(step.seed), high(step.seed)}};
-  for (int64_t done = 0; done < count; done += per_block) {
-    const int64_t block = (first + done) / per_block;
-    const auto bits =
-        r123::Philox4x32()({{low(block), high(block), low(step.offset), high(step.offset)}}, key);
-    for (int64_t k = 0; k < per_block; ++k) {
-      if constexpr (per_block == 4) {
-        values[done + k] = static_cast<int32_t>(bits.v[k] >> 8) * 0x1p-24F;
-      } else {
-        values[done + k] = (int64_t{bits.v[2 * k]} << 21 | bits.v[2 * k + 1] >> 11) * 0x1p-53;
-      }
-    }
-  }
-}
-
 template <typename T>
 void random(T* values, const Generate& step, int64_t first, int64_t count) {
-  draw(values, step, first, count);
+  constexpr int64_t per_block = 16 / sizeof(T);
+  simd::draw_blocks(element_type_of<T>, reinterpret_cast<std::byte*>(values), step.seed,
+                    step.offset, first / per_block, ceil_divide(count, per_block));
   // The Box-Muller transform.
   for (int64_t k = 0; step.kind == Generate::Kind::normal && k < count; k += 2) {
     const T radius = std::sqrt(-2 * std::log(1 - values[k]));

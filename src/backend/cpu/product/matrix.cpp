@@ -4,6 +4,7 @@
 
 #include "backend/cpu/elementwise/elementwise.h"
 #include "backend/cpu/elementwise/routine.h"
+#include "backend/cpu/simd/move.h"
 #include "backend/cpu/simd/panels.h"
 
 namespace foothill::cpu {
@@ -24,7 +25,10 @@ bool has_contiguous_rows(const Matrix& matrix) {
 simd::Coding coding_of(Rounding rounding) { return static_cast<simd::Coding>(rounding); }
 
 void copy_as_stored(const Matrix& target, const Matrix& source, BlockSize size) {
-  // Setting the iterator up would take longer than copying a few rows.
+  // Setting the iterator up would take longer than copying a small matrix.
+  constexpr int64_t most_moved = 8192;
+  if (target.type == source.type && 0 < size.count() && size.count() <= most_moved)
+    return simd::block_mover(size_of(source.type))(target.block, source.block, size);
   if (size.rows > simd::most_lines || !has_contiguous_rows(target) || !has_contiguous_rows(source))
     return copy(array_of(target, size), array_of(source, size));
   const Routine convert = Routine::converting(source.type, target.type);

@@ -83,8 +83,13 @@ Product product_of(ElementType type, const Array& output, const Array& left, con
 }  // namespace
 
 Product Product::transposed() const {
-  return {compute_type,        size.transposed(),  depth,
-          output.transposed(), right.transposed(), left.transposed()};
+  return {compute_type,
+          size.transposed(),
+          depth,
+          output.transposed(),
+          right.transposed(),
+          left.transposed(),
+          bias ? std::optional(bias->transposed()) : std::nullopt};
 }
 
 Product Product::in_batch(const Offsets& offsets) const {
@@ -140,15 +145,17 @@ void run(const Matmul& step, const Plan& plan) {
   const Array output = Array::of(step.output, plan);
   const Array left = Array::of(step.left, plan);
   const Array right = Array::of(step.right, plan);
-  const Product product =
+  const Array bias = step.bias ? Array::of(*step.bias, plan) : output;
+  Product product =
       product_of(step.compute_type, output, left, right, left.shape.back(), step.rounding);
+  if (step.bias) product.bias = Matrix::of(bias);
   const Product turned = product.transposed();
   const auto is_thin = [](const Product& way) { return suits_dots(way) || suits_multiples(way); };
   const bool both_alike = is_thin(product) == is_thin(turned);
   const bool turns =
       both_alike ? transposed_elements(turned) < transposed_elements(product) : is_thin(turned);
   multiply(turns ? turned : product,
-           batches_of(std::array{&output, turns ? &right : &left, turns ? &left : &right}));
+           batches_of(std::array{&output, turns ? &right : &left, turns ? &left : &right, &bias}));
 }
 
 void run(const QuantisedMatmul& step, const Plan& plan) {

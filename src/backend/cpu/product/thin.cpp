@@ -34,6 +34,8 @@ void dot_rows(const Product& product, int64_t first, int64_t last) {
     const int64_t height = std::min(piece, last - top);
     const ScratchLines results(count, height);
     const simd::Lines sums = results.zeroed();
+    if (product.bias)
+      copy(Matrix::of(sums), product.bias->from(top, 0).transposed(), {count, height});
     for (int64_t done = 0; done < product.depth; done += simd::longest_stored_row) {
       const simd::StoredRows rows = *product.stored_left(top, done);
       const BlockSize size{height, std::min(simd::longest_stored_row, product.depth - done)};

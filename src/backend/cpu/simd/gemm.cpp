@@ -32,6 +32,24 @@ struct Paired {
   }
 };
 
+/// Each lane of the operands is two INT16.
+struct PairedIntegers {
+  template <class V>
+  static HWY_INLINE V add_product(V sum, V a, V b) {
+#if HWY_TARGET == HWY_AVX3_DL
+    asm("vpdpwssd %2, %1, %0" : "+v"(sum.raw) : "v"(a.raw), "v"(b.raw));
+    return sum;
+#else
+    const hn::ScalableTag<int32_t> d;
+    const hn::ScalableTag<int16_t> halves;
+    auto rest = hn::Zero(d);
+    const auto some = hn::ReorderWidenMulAccumulate(d, hn::BitCast(halves, a),
+                                                    hn::BitCast(halves, b), hn::Zero(d), rest);
+    return hn::Add(sum, hn::RearrangeToOddPlusEven(some, rest));
+#endif
+  }
+};
+
 HWY_INLINE const std::byte* row_of(const Block& left, int64_t row) { return left.at(row, 0); }
 HWY_INLINE const std::byte* row_of(const Scattered& left, int64_t row) {
   return left.data + left.rows[row];
@@ -40,8 +58,8 @@ HWY_INLINE int64_t column_of(const Block& left, int64_t k) { return k * left.col
 HWY_INLINE int64_t column_of(const Scattered& left, int64_t k) { return left.columns[k]; }
 
 template <typename T, typename Arithmetic, int64_t Vectors, typename Left>
-void multiply_strip(Block product, Left left, int64_t first, const std::byte* panel, int64_t count,
-                    int64_t depth, bool accumulate) {
+HWY_INLINE void multiply_strip(Block product, Left left, int64_t first, const std::byte* panel,
+                               int64_t count, int64_t depth, bool accumulate) {
   const hn::ScalableTag<T> d;
   using Row = std::array<hn::Vec<decltype(d)>, Vectors>;
   constexpr int64_t vector_bytes = sizeof(Row) / Vectors;
@@ -57,6 +75,7 @@ void multiply_strip(Block product, Left left, int64_t first, const std::byte* pa
     }
   }
 
+#pragma GCC unroll 4
   for (int64_t k = 0; k < depth; ++k, panel += sizeof(Row)) {
     const int64_t offset = column_of(left, k);
     Row right;
@@ -93,15 +112,43 @@ void multiply(Block product, Left left, const std::byte* panel, BlockSize size, 
   }
 }
 
+template <typename T, typename Arithmetic>
+void sweep(Block product, Block left, const std::byte* panels, BlockSize size, int64_t depth,
+           bool accumulate, Lookahead& ahead) {
+  constexpr int64_t width = most_vectors * lanes<hn::ScalableTag<T>>;
+  Lookahead own = ahead;
+  int64_t column = 0;
+  for (; size.rows == rows && column + width <= size.columns; column += width) {
+    own.advance();
+    multiply_strip<T, Arithmetic, most_vectors>(product.from(0, column), left, 0,
+                                                panels + column * depth * sizeof(T), rows, depth,
+                                                accumulate);
+  }
+  for (; column < size.columns; column += width) {
+    multiply<T, Arithmetic>(product.from(0, column), left, panels + column * depth * sizeof(T),
+                            {size.rows, std::min(width, size.columns - column)}, depth, accumulate);
+  }
+  ahead = own;
+}
+
 template <typename T, typename Arithmetic = Plain>
 constexpr GemmKernel kernel{rows, lanes<hn::ScalableTag<T>>,
                             most_vectors* lanes<hn::ScalableTag<T>>, multiply<T, Arithmetic, Block>,
-                            multiply<T, Plain, Scattered>};
+                            sweep<T, Arithmetic>};
+
+template <typename T>
+constexpr GemmKernel plain_kernel{rows,
+                                  kernel<T>.lanes,
+                                  kernel<T>.columns,
+                                  kernel<T>.multiply,
+                                  kernel<T>.sweep,
+                                  multiply<T, Plain, Scattered>};
 
 }  // namespace
 
 GemmKernel find_gemm_kernel(ElementType type) {
-  return type == ElementType::float32 ? kernel<float> : kernel<double>;
+  if (type == ElementType::int32) return kernel<int32_t, PairedIntegers>;
+  return type == ElementType::float32 ? plain_kernel<float> : plain_kernel<double>;
 }
 
 std::optional<GemmKernel> find_pair_kernel() {

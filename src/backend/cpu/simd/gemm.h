@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "backend/cpu/simd/block.h"
+#include "backend/cpu/simd/lookahead.h"
 #include "core/element_type.h"
 
 namespace foothill::cpu::simd {
@@ -25,12 +25,16 @@ struct GemmKernel {
   int64_t columns;
   void (*multiply)(Block product, Block left, const std::byte* panel, BlockSize size, int64_t depth,
                    bool accumulate);
-  /// It takes no pairs.
+  /// The same for at most `rows`, and panels that follow each other. It advances `ahead` at each.
+  void (*sweep)(Block product, Block left, const std::byte* panels, BlockSize size, int64_t depth,
+                bool accumulate, Lookahead& ahead);
+  /// Null for pairs.
   void (*multiply_scattered)(Block product, Scattered left, const std::byte* panel, BlockSize size,
                              int64_t depth, bool accumulate);
 };
 
-/// For FLOAT or DOUBLE.
+/// For FLOAT or DOUBLE, or for INT32, whose operands are pairs of INT16 that are neighbours in
+/// depth.
 GemmKernel gemm_kernel(ElementType type);
 
 /// Where the processor has one: each element of the operands is two BF16 that are neighbours in

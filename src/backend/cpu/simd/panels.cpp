@@ -77,8 +77,40 @@ HWY_INLINE void add_runs(Lines sums, Runs runs, Lines factors, int64_t first) {
   }
 }
 
+/// For runs that are in the cache. The sums of a few columns stay in registers.
+template <typename T, int64_t Count = most_lines>
+void add_short_runs(Lines sums, Runs runs, Lines factors) {
+  if constexpr (Count > 1) {
+    if (sums.count < Count) return add_short_runs<T, Count - 1>(sums, runs, factors);
+  }
+  const Floats d;
+  constexpr int64_t vectors = std::min<int64_t>(chunk_length / width, Count > 3 ? 2 : 4);
+  for (int64_t column = 0; column < runs.size.columns; column += vectors * width) {
+    std::array<std::array<hn::Vec<Floats>, vectors>, Count> totals;
+    for (int64_t k = 0; k < Count * vectors; ++k)
+      totals[k / vectors][k % vectors] =
+          hn::LoadU(d, sums[k / vectors] + column + k % vectors * width);
+    for (int64_t k = 0; k < runs.size.rows; ++k) {
+      for (int64_t v = 0; v < vectors; ++v) {
+        const auto values =
+            load_factors<T>(runs.data + runs.starts[k] + (column + v * width) * sizeof(T));
+        for (int64_t line = 0; line < Count; ++line)
+          totals[line][v] = hn::MulAdd(values, hn::Set(d, factors[line][k]), totals[line][v]);
+      }
+    }
+    for (int64_t k = 0; k < Count * vectors; ++k)
+      hn::StoreU(totals[k / vectors][k % vectors], d,
+                 sums[k / vectors] + column + k % vectors * width);
+  }
+}
+
 template <typename T>
 void add_multiples(Lines sums, Runs runs, Lines factors) {
+  constexpr int64_t longest_short_run = 256;
+  if constexpr (FloatNumber<T>) {
+    if (runs.size.columns <= longest_short_run && runs.size.columns % chunk_length == 0)
+      return add_short_runs<T>(sums, runs, factors);
+  }
   constexpr int64_t together = 8;
   int64_t k = 0;
   for (; k + together <= runs.size.rows; k += together)

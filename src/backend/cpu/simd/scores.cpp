@@ -110,7 +110,50 @@ void finish(RunningSoftmax state, int64_t columns) {
   }
 }
 
-constexpr ScoreKernels kernels{hide, is_all_hidden, weigh, weigh_row, finish};
+void drop(float* __restrict values, const float* __restrict kept, int64_t count, float factor) {
+  for (int64_t k = 0; k < count; ++k) values[k] *= kept[k] * factor;
+}
+
+void dot_columns(float* dots, const float* a, const float* b, BlockSize size) {
+  const Floats d;
+  for (int64_t column = 0; column < size.columns; column += lanes<Floats>) {
+    auto sums = hn::Zero(d);
+    for (int64_t place = column; place < size.count(); place += size.columns)
+      sums = hn::MulAdd(hn::LoadU(d, a + place), hn::LoadU(d, b + place), sums);
+    hn::StoreU(sums, d, dots + column);
+  }
+}
+
+HWY_FLATTEN void differentiate(float* products, float* slopes, const float* bias, BlockSize size,
+                               float scale, SoftmaxStatistics statistics) {
+  const Floats d;
+  for (int64_t column = 0; column < size.columns; column += lanes<Floats>) {
+    const auto peaks = hn::LoadU(d, statistics.peaks + column);
+    for (int64_t place = column; place < size.count(); place += size.columns) {
+      auto scores = hn::Mul(hn::LoadU(d, products + place), hn::Set(d, scale));
+      if (bias != nullptr) scores = biased(scores, bias + place);
+      hn::StoreU(hn::Sub(scores, peaks), d, products + place);
+    }
+  }
+  exponentiate(products, size.count());
+  for (int64_t column = 0; column < size.columns; column += lanes<Floats>) {
+    const auto totals = hn::LoadU(d, statistics.totals + column);
+    const auto sees_nothing = hn::Eq(totals, hn::Zero(d));
+    const auto shares = hn::Div(hn::Set(d, 1), totals);
+    const auto means = hn::LoadU(d, statistics.means + column);
+    for (int64_t place = column; place < size.count(); place += size.columns) {
+      const auto weights =
+          hn::IfThenZeroElse(sees_nothing, hn::Mul(hn::LoadU(d, products + place), shares));
+      hn::StoreU(weights, d, products + place);
+      hn::StoreU(hn::Mul(hn::Sub(hn::LoadU(d, slopes + place), means),
+                         hn::Mul(weights, hn::Set(d, scale))),
+                 d, slopes + place);
+    }
+  }
+}
+
+constexpr ScoreKernels kernels{hide,   is_all_hidden, weigh,       weigh_row,
+                               finish, drop,          dot_columns, differentiate};
 
 }  // namespace
 

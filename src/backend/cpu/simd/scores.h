@@ -16,6 +16,13 @@ struct RunningSoftmax {
   int64_t features;
 };
 
+/// Of finished softmaxes, and the mean of each one's gradient under its weights.
+struct SoftmaxStatistics {
+  float* peaks;
+  float* totals;
+  float* means;
+};
+
 struct ScoreKernels {
   /// Makes the bias -infinity wherever the mask is not 0.
   void (*hide)(float* bias, const float* mask, int64_t count);
@@ -32,6 +39,16 @@ struct ScoreKernels {
 
   /// Divides the sums by the totals.
   void (*finish)(RunningSoftmax state, int64_t columns);
+
+  /// Multiplies by `factor` where `kept` is 1, and by 0 where it is 0.
+  void (*drop)(float* values, const float* kept, int64_t count, float factor);
+
+  void (*dot_columns)(float* dots, const float* a, const float* b, BlockSize size);
+
+  /// Turns products into their weights, and the gradients of the weights into those of the
+  /// products. `bias` may be null.
+  void (*differentiate)(float* products, float* slopes, const float* bias, BlockSize size,
+                        float scale, SoftmaxStatistics statistics);
 };
 
 const ScoreKernels& score_kernels();

@@ -169,6 +169,36 @@ struct FloatSums {
   }
 };
 
+/// No partial sum is a FLOAT.
+void add_rows_as_doubles(std::byte* states, const Block& matrix, BlockSize size, int64_t) {
+  const hn::ScalableTag<double> d;
+  const hn::Rebind<float, decltype(d)> narrow;
+  constexpr int64_t step = lanes<decltype(d)>;
+  // Conversions and additions compete for the same units, which multiply-adds do not.
+  auto one = hn::Set(d, 1.0);
+  asm("" : "+m"(one));
+  for (int64_t row = 0; row < size.rows; ++row) {
+    const auto* terms = reinterpret_cast<const float*>(matrix.at(row, 0));
+    const auto widened = [&](int64_t k)
+                             HWY_ATTR { return hn::PromoteTo(d, hn::LoadU(narrow, terms + k)); };
+    std::array<hn::Vec<decltype(d)>, 8> sums;
+    sums.fill(hn::Zero(d));
+    int64_t column = 0;
+    for (; column + 8 * step <= size.columns; column += 8 * step) {
+      for (int64_t k = 0; k < 8; ++k)
+        sums[k] = hn::MulAdd(widened(column + k * step), one, sums[k]);
+    }
+    for (; column + step <= size.columns; column += step)
+      sums[0] = hn::Add(sums[0], widened(column));
+    for (const int64_t half : {4, 2, 1}) {
+      for (int64_t k = 0; k < half; ++k) sums[k] = hn::Add(sums[k], sums[k + half]);
+    }
+    double total = hn::GetLane(hn::SumOfLanes(d, sums[0]));
+    for (; column < size.columns; ++column) total += terms[column];
+    reinterpret_cast<double*>(states)[row] = total;
+  }
+}
+
 /// Sums of more terms than this need a total that is more precise than the terms.
 constexpr int64_t longest_plain_sum = 64;
 
@@ -307,7 +337,9 @@ ReduceKernels find_total_kernels(bool multiplies, ElementType type, int64_t term
 }
 
 ReduceKernels find_widening_sum_kernels() {
-  return Totals<function::Add, float, double>::kernels();
+  ReduceKernels plain = Totals<function::Add, float, double>::kernels();
+  plain.rows = add_rows_as_doubles;
+  return plain;
 }
 
 }  // namespace foothill::cpu::simd::HWY_NAMESPACE

@@ -27,19 +27,30 @@ template <typename T>
 constexpr int64_t chunk_bytes = std::same_as<T, Nibbles> ? chunk_length / 2
                                                          : chunk_length * sizeof(T);
 
-/// Nibbles come out 16 times too large, which their scales make up for.
+constexpr std::array<int32_t, 16> nibble_shifts{28, 24, 20, 16, 12, 8, 4, 0,
+                                                28, 24, 20, 16, 12, 8, 4, 0};
+
 template <typename T>
 HWY_INLINE Chunk load_chunk(const std::byte* source) {
   Chunk chunk;
   if constexpr (std::same_as<T, Nibbles>) {
-    const hn::Full128<uint8_t> d;
-    const auto both = load(d, source);
-    const auto low = hn::ShiftLeft<4>(both);
-    const auto high = hn::And(both, hn::Set(d, 0xf0));
-    std::array<std::byte, chunk_length> bytes;
-    store(d, hn::InterleaveLower(d, low, high), bytes.data());
-    store(d, hn::InterleaveUpper(d, low, high), bytes.data() + chunk_length / 2);
-    return load_chunk<int8_t>(bytes.data());
+    // Each lane gets the word that holds its nibble, and shifts that to the top and down again.
+    const hn::RebindToSigned<Floats> d;
+    constexpr int64_t in_word = 8;
+    for (int64_t v = 0; v < chunk_vectors; ++v) {
+      const int64_t first = v * lanes<Floats>;
+      const auto word = [&](int64_t k) HWY_ATTR {
+        int32_t bits = 0;
+        std::memcpy(&bits, source + (first / in_word + k) * sizeof bits, sizeof bits);
+        return hn::Set(d, bits);
+      };
+      const auto words = lanes<Floats> > in_word
+                             ? hn::IfThenElse(hn::FirstN(d, in_word), word(0), word(1))
+                             : word(0);
+      const auto raised = hn::Shl(words, hn::LoadU(d, &nibble_shifts[first % in_word]));
+      chunk[v] = hn::ConvertTo(Floats(), hn::ShiftRight<28>(raised));
+    }
+    return chunk;
   } else {
     for (int64_t v = 0; v < chunk_vectors; ++v, source += lanes<Floats> * sizeof(T)) {
       if constexpr (std::same_as<T, int8_t>) {
@@ -71,8 +82,7 @@ constexpr int64_t scale_distance = 4 * cache_line;
 using Scales = std::array<float, longest_stored_row / chunk_length>;
 
 template <typename S>
-HWY_INLINE void read_scales(float* scales, const StoredRows& rows, int64_t row, int64_t chunks,
-                            float factor) {
+HWY_INLINE void read_scales(float* scales, const StoredRows& rows, int64_t row, int64_t chunks) {
   const Floats d;
   const int64_t step = rows.scales.column_stride;
   if (rows.chunks_per_scale == 1 && step == sizeof(S) && chunks >= lanes<Floats>) {
@@ -80,15 +90,14 @@ HWY_INLINE void read_scales(float* scales, const StoredRows& rows, int64_t row, 
     prefetch(source, scale_distance, chunks * step);
     for (int64_t start = 0; start < chunks; start += lanes<Floats>) {
       const int64_t first = overlapping(start, lanes<Floats>, chunks);
-      hn::StoreU(hn::Mul(load_floats<S>(source + first * step), hn::Set(d, factor)), d,
-                 scales + first);
+      hn::StoreU(load_floats<S>(source + first * step), d, scales + first);
     }
     return;
   }
   const std::byte* source = rows.scales.at(row, rows.chunks_before / rows.chunks_per_scale);
   int64_t left = rows.chunks_per_scale - rows.chunks_before % rows.chunks_per_scale;
   for (int64_t chunk = 0; chunk < chunks; source += step, left = rows.chunks_per_scale) {
-    const float scale = cast<float>(*reinterpret_cast<const S*>(source)) * factor;
+    const float scale = cast<float>(*reinterpret_cast<const S*>(source));
     for (; left > 0 && chunk < chunks; --left) scales[chunk++] = scale;
   }
 }
@@ -97,12 +106,11 @@ template <typename T>
 HWY_INLINE void read_scales(Scales& scales, const StoredRows& rows, int64_t row, int64_t columns) {
   if constexpr (is_scaled<T>) {
     const int64_t chunks = ceil_divide(columns, chunk_length);
-    const float factor = std::same_as<T, Nibbles> ? 1.0F / 16 : 1;
     if (rows.scale_type == ElementType::float16)
-      return read_scales<Float16>(scales.data(), rows, row, chunks, factor);
+      return read_scales<Float16>(scales.data(), rows, row, chunks);
     if (rows.scale_type == ElementType::bfloat16)
-      return read_scales<BFloat16>(scales.data(), rows, row, chunks, factor);
-    read_scales<float>(scales.data(), rows, row, chunks, factor);
+      return read_scales<BFloat16>(scales.data(), rows, row, chunks);
+    read_scales<float>(scales.data(), rows, row, chunks);
   }
 }
 

@@ -1,0 +1,44 @@
+#pragma once
+
+#include "backend/cpu/product/product.h"
+#include "backend/cpu/simd/gemm.h"
+
+namespace foothill::cpu {
+
+/// Chooses the register kernel for a product, and lays parts of the operands out as that takes
+/// them. Each part is given by where it begins and its size.
+class Packing {
+ public:
+  static constexpr int64_t most_depth = 1024;
+
+  explicit Packing(const Product& product);
+
+  const simd::GemmKernel& kernel() const { return kernel_; }
+  /// How many steps in depth the kernel takes as one.
+  int64_t pairing() const { return size_of(compute_type_) / size_of(taken_); }
+
+  /// The extra chunk keeps the rows out of each other's cache sets.
+  static int64_t left_stride(int64_t depth) {
+    return round_up(depth, 2 * simd::chunk_length) + simd::chunk_length / 2;
+  }
+  static int64_t left_bytes(int64_t rows, int64_t depth, ElementType type) {
+    return rows * left_stride(depth) * size_of(type);
+  }
+
+  /// It is in `room` if it is not stored so.
+  Block left_part(std::byte* room, const Product& product, BlockSize first, BlockSize size) const;
+
+  void pack_right(std::byte* panels, const Product& product, BlockSize first, BlockSize size) const;
+
+ private:
+  void pack_by_copying(std::byte* panels, const Product& product, const Matrix& right,
+                       std::span<const int64_t> starts, BlockSize size) const;
+  void pack_in_pairs(std::byte* panels, const Matrix& right, BlockSize size) const;
+
+  ElementType compute_type_;
+  /// The type of the kernel's operands.
+  ElementType taken_;
+  simd::GemmKernel kernel_;
+};
+
+}  // namespace foothill::cpu
