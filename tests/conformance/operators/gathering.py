@@ -99,10 +99,12 @@ def masked_select_cases(dtype):
     for shape, mask in [((3, 25), (3, 25)), ((2, 1, 70), (3, 70)), ((), ()), ((0, 3), (3,))]:
         yield case(sample(dtype, *shape), sample(torch.bool, *mask, specials=2))
     yield case(sample(dtype, 9), torch.zeros(9, dtype=torch.uint8))
+    # Words of marks that are empty, sparse, dense and full.
+    yield case(sample(dtype, 4, 130), torch.rand(4, 130) < torch.tensor([[0], [0.03], [0.5], [1]]))
 
 
 def nonzero_cases(dtype):
-    for shape in [(3, 25), (70,), (2, 3, 1, 4), (), (0, 3)]:
+    for shape in [(3, 25), (70,), (2, 3, 1, 4), (), (0, 3), (2, 2100), (3, 250, 3)]:
         yield case(small(dtype, *shape, low=-1, high=1))
     yield case(sample(dtype, 70, specials=1))
 

@@ -1,4 +1,3 @@
-#include <bit>
 #include <cstring>
 #include <numeric>
 #include <vector>
@@ -12,7 +11,7 @@
 namespace foothill::cpu {
 namespace {
 
-constexpr int64_t compacted_at_once = 2048;
+constexpr int64_t compacted_at_once = simd::most_measured;
 
 /// A bit for each element of a mask, and the number of those set before each strip.
 class Marks {
@@ -46,22 +45,34 @@ class Marks {
   std::vector<int64_t> before_;
 };
 
-void write_coordinates(int64_t* coordinates, const Shape& shape, int64_t first,
-                       const uint64_t* bits, int64_t count) {
-  const int rank = shape.size();
-  Dims position = Dims::filled(rank, 0);
-  int64_t reached = 0;
-  for (int64_t word = 0; word < word_count(count); ++word) {
-    for (uint64_t left = bits[word]; left != 0; left &= left - 1) {
-      const int64_t next = first + word * word_bits + std::countr_zero(left);
-      position.back() += next - std::exchange(reached, next);
-      for (int axis = rank - 1; axis > 0 && position[axis] >= shape[axis]; --axis) {
-        position[axis - 1] += position[axis] / shape[axis];
-        position[axis] %= shape[axis];
-      }
-      for (int axis = 0; axis < rank; ++axis) *coordinates++ = position[axis];
+/// Turns distances from the element `first` into coordinates, an axis at a time. What overflows
+/// one axis is the distance along the one before.
+void write_coordinates(int64_t* coordinates, const Shape& shape, int64_t first, uint16_t* distances,
+                       int64_t count) {
+  const int64_t rank = shape.size();
+  for (int axis = shape.size() - 1; axis > 0; first /= shape[axis--]) {
+    const int64_t extent = shape[axis];
+    const int64_t start = first % extent;
+    // An axis that is longer than a strip overflows at most once, as its last stretch would alone.
+    const int64_t period = std::min(extent, compacted_at_once);
+    const int64_t phase = std::max<int64_t>(period - (extent - start), 0);
+    if (phase + distances[count - 1] < period) {
+      for (int64_t k = 0; k < count; ++k) coordinates[k * rank + axis] = start + distances[k];
+      std::fill_n(distances, count, 0);
+      continue;
+    }
+    // Multiplying by this divides exactly, as the numbers are small.
+    const int64_t reciprocal = ceil_divide(int64_t{1} << 32, period);
+#pragma GCC unroll 4
+    for (int64_t k = 0; k < count; ++k) {
+      const int64_t distance = distances[k];
+      const int64_t overflow = (phase + distance) * reciprocal >> 32;
+      coordinates[k * rank + axis] = start + distance - overflow * extent;
+      distances[k] = overflow;
     }
   }
+#pragma GCC unroll 4
+  for (int64_t k = 0; k < count; ++k) coordinates[k * rank] = first + distances[k];
 }
 
 }  // namespace
@@ -78,24 +89,33 @@ void run(const Compact& step, const Plan& plan) {
   const int64_t room = step.output.shape[0];
   const Stores stores =
       stores_for(input.bytes() + std::min(found, room) * per_entry * output.width());
-  parallel_for(marks.strips(), compacted_at_once * per_entry * output.width(),
-               [&](int64_t first, int64_t last) {
-                 SequenceReader reader(input, compacted_at_once);
-                 SequenceWriter writer(output, compacted_at_once * per_entry, stores);
-                 for (int64_t k = first; k < last; ++k) {
-                   const int64_t kept = std::min(marks.before(k + 1), room) - marks.before(k);
-                   if (kept <= 0) continue;
-                   if (step.input) {
-                     simd::compress(writer.stage(),
-                                    reader.read(k * compacted_at_once, marks.length(k)),
-                                    marks.bits(k), marks.length(k), input.width());
-                   } else {
-                     write_coordinates(reinterpret_cast<int64_t*>(writer.stage()), input.shape,
-                                       k * compacted_at_once, marks.bits(k), marks.length(k));
-                   }
-                   writer.write(marks.before(k) * per_entry, kept * per_entry);
-                 }
-               });
+  parallel_for(
+      marks.strips(), compacted_at_once * per_entry * output.width(),
+      [&](int64_t first, int64_t last) {
+        SequenceReader reader(input, compacted_at_once);
+        SequenceWriter writer(output, compacted_at_once * per_entry, stores);
+        for (int64_t k = first; k < last; ++k) {
+          const int64_t kept = std::min(marks.before(k + 1), room) - marks.before(k);
+          if (kept <= 0) continue;
+          const int64_t start = marks.before(k) * per_entry;
+          if (step.input) {
+            simd::compress(writer.stage(), reader.read(k * compacted_at_once, marks.length(k)),
+                           marks.bits(k), marks.length(k), input.width());
+            writer.write(start, kept);
+            continue;
+          }
+          simd::MarkPlaces places;
+          simd::list_marks(places, marks.bits(k), marks.length(k));
+          writer.produce(start, kept * per_entry, [&](std::byte* target) {
+            // Each axis goes over the same lines, so those are kept few.
+            constexpr int64_t few = 256;
+            for (int64_t done = 0; done < kept; done += few) {
+              write_coordinates(reinterpret_cast<int64_t*>(target) + done * per_entry, input.shape,
+                                k * compacted_at_once, &places[done], std::min(few, kept - done));
+            }
+          });
+        }
+      });
 }
 
 }  // namespace foothill::cpu

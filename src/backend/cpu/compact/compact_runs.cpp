@@ -180,14 +180,18 @@ int64_t compact_in_one_pass(const Array& input, const Slicing& slicing, const Ar
                             const IndexArrays& indices) {
   const int64_t inner = slicing.inner;
   const int64_t slice_bytes = inner * input.width();
-  const int64_t block = std::min(run_block_bytes / slice_bytes, slicing.slices);
+  // Each thread gets several blocks, however small the input.
+  const int threads = threads_for(indices.traffic(input));
+  const int64_t share =
+      round_up(ceil_divide(slicing.slices, threads > 1 ? 4 * threads : 1), word_bits);
+  const int64_t block = std::min({run_block_bytes / slice_bytes, share, slicing.slices});
   const int64_t blocks = ceil_divide(slicing.slices, block);
   const int64_t strip = std::clamp(
       strip_bytes / std::max<int64_t>(slice_bytes, indices.inverse ? 8 : 1) / word_bits * word_bits,
       word_bits, strip_slices);
   Ledger ledger(blocks);
 
-  run_team(threads_for(indices.traffic(input)), [&](int) {
+  run_team(threads, [&](int) {
     std::array pair{RunBlock(input, slicing, block), RunBlock(input, slicing, block)};
     SequenceWriter value_writer(values, std::min(strip, block) * inner, indices.stores);
     IndexWriter index_writer(indices, std::min(strip, block));

@@ -33,6 +33,13 @@ class SequenceWriter {
   std::byte* stage() const { return lines_.stage(); }
   void write(int64_t first, int64_t count);
 
+  /// Has `make` write exactly these elements side by side, in their own place if that is best.
+  void produce(int64_t first, int64_t count, const auto& make) {
+    if (contiguous_ && !streamed_) return make(array_.data + first * array_.width());
+    make(stage());
+    write(first, count);
+  }
+
   /// Where these elements are, if they are whole cache lines that can be written there at once.
   std::byte* whole_lines(int64_t first, int64_t count) const;
 

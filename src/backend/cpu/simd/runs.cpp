@@ -16,8 +16,8 @@ HWY_BEFORE_NAMESPACE();
 namespace foothill::cpu::simd::HWY_NAMESPACE {
 namespace {
 
-/// With fewer marks in a word than this, visiting each beats shuffling every vector.
-constexpr int sparse_marks = 6;
+/// With up to this many marks in a word, visiting each beats shuffling every vector.
+constexpr int sparse_marks = 4;
 
 /// Comparisons prefetch this far ahead, so that memory stays busy while results are written.
 constexpr int64_t lead = 8 * kibibyte;
@@ -78,22 +78,25 @@ constexpr auto difference_finders = tabulate_types([]<typename T>() -> Differenc
   }
 });
 
-/// For each byte of marks, the positions of its set bits, and the count of set bits up to each bit.
-struct ByteTables {
-  std::array<std::array<uint8_t, 8>, 256> positions{};
-  alignas(cache_line) std::array<std::array<int64_t, 8>, 256> running_counts{};
-};
+/// For each byte of marks, the count of set bits up to each bit.
+alignas(cache_line) constexpr auto running_counts = [] {
+  std::array<std::array<int64_t, 8>, 256> table{};
+  for (unsigned byte = 0; byte < 256; ++byte) {
+    for (int bit = 0; bit < 8; ++bit) table[byte][bit] = std::popcount(byte & low_bits(bit + 1));
+  }
+  return table;
+}();
 
-constexpr ByteTables byte_tables = [] {
-  ByteTables tables;
-  for (int byte = 0; byte < 256; ++byte) {
-    uint8_t found = 0;
-    for (uint8_t bit = 0; bit < 8; ++bit) {
-      if ((byte >> bit & 1) != 0) tables.positions[byte][found++] = bit;
-      tables.running_counts[byte][bit] = found;
+/// For each choice among some lanes, the shuffle of their parts that brings those to the front.
+template <int Lanes, int Parts>
+alignas(cache_line) constexpr auto compressions = [] {
+  std::array<std::array<uint8_t, Lanes * Parts>, 1 << Lanes> table{};
+  for (int marks = 0; marks < 1 << Lanes; ++marks) {
+    for (int part = 0, found = 0; part < Lanes * Parts; ++part) {
+      if ((marks >> part / Parts & 1) != 0) table[marks][found++] = part;
     }
   }
-  return tables;
+  return table;
 }();
 
 /// The vectors that this target compresses best.
@@ -103,7 +106,8 @@ using Compressible =
 
 /// Stores the lanes that the low bits of `marks` choose, and junk after them. Returns their end.
 template <class D>
-HWY_INLINE std::byte* store_marked(D d, hn::Vec<D> items, uint64_t marks, std::byte* kept) {
+HWY_INLINE std::byte* store_marked([[maybe_unused]] D d, hn::Vec<D> items, uint64_t marks,
+                                   std::byte* kept) {
   constexpr int64_t width = sizeof(hn::TFromD<D>);
   marks &= low_bits(lanes<D>);
 #if HWY_TARGET == HWY_AVX3_DL
@@ -114,14 +118,27 @@ HWY_INLINE std::byte* store_marked(D d, hn::Vec<D> items, uint64_t marks, std::b
   if constexpr (width == 8) items.raw = _mm512_mask_compress_epi64(items.raw, marks, items.raw);
   store(d, items, kept);
 #else
-  if constexpr (width == 1) {
-    store(d, hn::TableLookupBytes(items, hn::LoadU(d, byte_tables.positions[marks].data())), kept);
+  // Under g++, Highway 1.0 copies its own tables to the stack for each vector.
+  if constexpr (lanes<D> == block_lanes<D>) {
+    const hn::Repartition<uint8_t, D> bytes;
+    const auto order = hn::LoadU(bytes, compressions<lanes<D>, width>[marks].data());
+    store(bytes, hn::TableLookupBytes(hn::BitCast(bytes, items), order), kept);
   } else {
-    hn::CompressBitsStore(items, reinterpret_cast<const uint8_t*>(&marks), d,
-                          reinterpret_cast<hn::TFromD<D>*>(kept));
+    const hn::Repartition<uint32_t, D> parts;
+    const hn::Rebind<uint8_t, decltype(parts)> bytes;
+    const auto order = hn::LoadU(bytes, compressions<lanes<D>, width / 4>[marks].data());
+    const auto indices = hn::IndicesFromVec(parts, hn::PromoteTo(parts, order));
+    store(parts, hn::TableLookupLanes(hn::BitCast(parts, items), indices), kept);
   }
 #endif
   return kept + width * std::popcount(marks);
+}
+
+/// Calls `visit` with the place of each of a few marks, and then with junk places within the word.
+/// A loop that stopped at the last mark would be mispredicted.
+HWY_INLINE void visit_sparse(uint64_t word, auto visit) {
+  for (int k = 0; k < sparse_marks; ++k, word &= word - 1)
+    visit(k, int64_t{std::countr_zero(word | uint64_t{1} << 63)});
 }
 
 template <int Width>
@@ -129,18 +146,26 @@ void compress_elements(std::byte* kept, const std::byte* items, const uint64_t* 
                        int64_t count) {
   for (int64_t first = 0; first < count; first += word_bits) {
     uint64_t word = marks[first / word_bits];
+    if (word == 0) continue;
     const std::byte* from = items + first * Width;
-    if constexpr (Width <= 8) {
-      if (std::popcount(word) >= sparse_marks && first + word_bits <= count) {
-        const Compressible<hwy::UnsignedFromSize<Width>> d;
-        for (int64_t k = 0; k < word_bits; k += lanes<decltype(d)>) {
-          kept = store_marked(d, load(d, from + k * Width), word >> k, kept);
-        }
-        continue;
-      }
-    }
-    for (; word != 0; word &= word - 1, kept += Width) {
-      std::memcpy(kept, from + int64_t{std::countr_zero(word)} * Width, Width);
+    if (Width > 8 || first + word_bits > count) {
+      for (; word != 0; word &= word - 1, kept += Width)
+        std::memcpy(kept, from + int64_t{std::countr_zero(word)} * Width, Width);
+    } else if (std::popcount(word) <= sparse_marks) {
+      visit_sparse(word, [=](int64_t k, int64_t place) {
+        std::memcpy(kept + k * Width, from + place * Width, Width);
+      });
+      kept += int64_t{std::popcount(word)} * Width;
+    } else if (word == ~uint64_t{0}) {
+      const hn::ScalableTag<uint8_t> d;
+      for (int64_t k = 0; k < word_bits * Width; k += lanes<decltype(d)>)
+        store(d, load(d, from + k), kept + k);
+      kept += word_bits * Width;
+    } else if constexpr (Width <= 8) {
+      const Compressible<hwy::UnsignedFromSize<Width>> d;
+#pragma GCC unroll 16
+      for (int64_t k = 0; k < word_bits; k += lanes<decltype(d)>)
+        kept = store_marked(d, load(d, from + k * Width), word >> k, kept);
     }
   }
 }
@@ -193,7 +218,7 @@ void number_runs(int64_t* numbers, const uint64_t* marks, int64_t count, int64_t
   const auto* mark_bytes = reinterpret_cast<const uint8_t*>(marks);
   auto base = hn::Set(d, current);
   for (int64_t first = 0; first < count; first += 8) {
-    const auto& counts = byte_tables.running_counts[mark_bytes[first / 8]];
+    const auto& counts = running_counts[mark_bytes[first / 8]];
     for (int64_t k = 0; k < 8; k += lanes<decltype(d)>) {
       const auto sums = hn::Add(base, hn::Load(d, &counts[k]));
       int64_t* to = numbers + first + k;
@@ -203,19 +228,33 @@ void number_runs(int64_t* numbers, const uint64_t* marks, int64_t count, int64_t
   }
 }
 
-int64_t measure_runs(int64_t* lengths, const uint64_t* marks, int64_t count, int64_t previous) {
-  // The positions of the marks are listed first, and then subtracted.
+int64_t list_marks(MarkPlaces& places, const uint64_t* marks, int64_t count) {
   const Compressible<uint16_t> d;
-  std::array<uint16_t, most_measured + word_bits> positions;
-  auto* end = reinterpret_cast<std::byte*>(positions.data());
+  const auto ramp = hn::Iota(d, 0);
+  int64_t found = 0;
   for (int64_t first = 0; first < count; first += word_bits) {
     const uint64_t word = marks[first / word_bits];
     if (word == 0) continue;
+    uint16_t* next = &places[found];
+    found += std::popcount(word);
+    if (std::popcount(word) <= sparse_marks) {
+      visit_sparse(word, [=](int64_t k, int64_t place) { next[k] = first + place; });
+      continue;
+    }
+    auto* end = reinterpret_cast<std::byte*>(next);
+    auto offered = hn::Add(ramp, hn::Set(d, first));
+#pragma GCC unroll 8
     for (int64_t k = 0; k < word_bits; k += lanes<decltype(d)>) {
-      end = store_marked(d, hn::Add(hn::Iota(d, 0), hn::Set(d, first + k)), word >> k, end);
+      end = store_marked(d, offered, word >> k, end);
+      offered = hn::Add(offered, hn::Set(d, lanes<decltype(d)>));
     }
   }
-  const int64_t found = reinterpret_cast<uint16_t*>(end) - positions.data();
+  return found;
+}
+
+int64_t measure_runs(int64_t* lengths, const uint64_t* marks, int64_t count, int64_t previous) {
+  MarkPlaces positions;
+  const int64_t found = list_marks(positions, marks, count);
   if (found == 0) return 0;
 
   const hn::ScalableTag<int64_t> wide;
@@ -240,6 +279,7 @@ HWY_EXPORT(find_difference_finder);
 HWY_EXPORT(count_marks);
 HWY_EXPORT(compress);
 HWY_EXPORT(number_runs);
+HWY_EXPORT(list_marks);
 HWY_EXPORT(measure_runs);
 
 DifferenceFinder difference_finder(ElementType type) {
@@ -258,6 +298,10 @@ void compress(std::byte* kept, const std::byte* items, const uint64_t* marks, in
 void number_runs(int64_t* numbers, const uint64_t* marks, int64_t count, int64_t current,
                  Stores stores) {
   HWY_DYNAMIC_DISPATCH(number_runs)(numbers, marks, count, current, stores);
+}
+
+int64_t list_marks(MarkPlaces& places, const uint64_t* marks, int64_t count) {
+  return HWY_DYNAMIC_DISPATCH(list_marks)(places, marks, count);
 }
 
 int64_t measure_runs(int64_t* lengths, const uint64_t* marks, int64_t count, int64_t previous) {

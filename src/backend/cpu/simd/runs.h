@@ -3,6 +3,7 @@
 // Kernels on rows of marks, one bit for each item. In a row's last word, the bits past `count` are
 // zero. An output may be scribbled on for up to a cache line past its last entry.
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 
@@ -32,6 +33,10 @@ void number_runs(int64_t* numbers, const uint64_t* marks, int64_t count, int64_t
                  Stores stores);
 
 constexpr int64_t most_measured = 2048;
+using MarkPlaces = std::array<uint16_t, most_measured + cache_line / sizeof(uint16_t)>;
+
+/// Writes the place of each mark, and returns their number. `count` is at most `most_measured`.
+int64_t list_marks(MarkPlaces& places, const uint64_t* marks, int64_t count);
 
 /// Writes the distance to each mark from the one before, which for the first is at `previous`.
 /// Returns the number of marks. `count` is at most `most_measured`.
