@@ -1,13 +1,14 @@
 #include "backend/cpu/simd/move.h"
 
 #include <bit>
+#include <cstdlib>
 #include <cstring>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "backend/cpu/simd/move.cpp"
 #include <hwy/foreach_target.h>  // Must precede the headers that it compiles for each target.
 
-#include "backend/cpu/simd/vectors-inl.h"
+#include "backend/cpu/simd/squares-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace foothill::cpu::simd::HWY_NAMESPACE {
@@ -17,6 +18,9 @@ namespace {
 constexpr int64_t shuffle_lead = 1024;
 /// The same for each column of a transposition, of which there are too many for it to follow.
 constexpr int64_t column_lead = 192;
+
+/// The same for plain copies, as the hardware stops at the end of each page.
+constexpr int64_t copy_lead = 4096;
 
 // From here on blocks are passed by value: a byte store could change one that is only referred to.
 
@@ -49,17 +53,27 @@ void move_rows(D d, Block target, Block source, int64_t rows, int64_t bytes) {
       store(d, load(d, source.at(row, 0) + last), target.at(row, 0) + last);
     }
   } else if constexpr (std::is_same_v<D, hn::ScalableTag<uint8_t>>) {
+    const auto lead_in = [bytes](const Block& block) {
+      return bytes > copy_lead ? copy_lead : copy_lead / bytes * block.row_stride;
+    };
+    const int64_t source_lead = lead_in(source);
+    const int64_t target_lead = lead_in(target);
+    // The hardware keeps up with short rows that lie close together.
+    const bool fetches = std::max(bytes, std::abs(source.row_stride)) >= long_run_bytes;
     for (int64_t row = 0; row < rows; ++row) {
       const std::byte* from = source.at(row, 0);
       std::byte* to = target.at(row, 0);
       // Stores that straddle two cache lines are slow, so only the first and the last do.
       store(d, load(d, from), to);
       int64_t done = step - place_in_line(to) % step;
-      for (; done + step < last; done += 2 * step) {
-        store(d, load(d, from + done), to + done);
-        store(d, load(d, from + done + step), to + done + step);
+      if (fetches) prefetch(from, source_lead);
+      for (; done + cache_line - step < last; done += cache_line) {
+        if (fetches) prefetch(from + done + cache_line, source_lead);
+        prefetch(to + done, target_lead);
+        for (int64_t k = 0; k < cache_line; k += step)
+          store(d, load(d, from + done + k), to + done + k);
       }
-      if (done < last) store(d, load(d, from + done), to + done);
+      for (; done < last; done += step) store(d, load(d, from + done), to + done);
       store(d, load(d, from + last), to + last);
     }
   }
@@ -132,26 +146,14 @@ void interleave(D d, Block target, Block source, int64_t rows) {
   for (int64_t start = 0; start < rows; start += lanes<D>) {
     const int64_t row = overlapping(start, lanes<D>, rows);
     std::array<hn::Vec<D>, Columns> v;
-    for (int column = 0; column < Columns; ++column) v[column] = load(d, source.at(row, column));
+    for (int column = 0; column < Columns; ++column) {
+      prefetch(source.at(row, column), copy_lead);
+      v[column] = load(d, source.at(row, column));
+    }
     auto* elements = reinterpret_cast<hn::TFromD<D>*>(target.at(row, 0));
     if constexpr (Columns == 2) hn::StoreInterleaved2(v[0], v[1], d, elements);
     if constexpr (Columns == 3) hn::StoreInterleaved3(v[0], v[1], v[2], d, elements);
     if constexpr (Columns == 4) hn::StoreInterleaved4(v[0], v[1], v[2], v[3], d, elements);
-  }
-}
-
-/// Transposes one square in each 128-bit block, by repeated perfect shuffles.
-template <class D, size_t Side>
-HWY_INLINE void transpose_squares(D d, std::array<hn::Vec<D>, Side>& v) {
-  constexpr int rounds = std::countr_zero(Side);
-#pragma GCC unroll 4
-  for (int round = 0; round < rounds; ++round) {
-    const std::array<hn::Vec<D>, Side> before = v;
-#pragma GCC unroll 8
-    for (size_t k = 0; k < Side / 2; ++k) {
-      v[2 * k] = hn::InterleaveLower(d, before[k], before[k + Side / 2]);
-      v[2 * k + 1] = hn::InterleaveUpper(d, before[k], before[k + Side / 2]);
-    }
   }
 }
 

@@ -12,6 +12,7 @@ namespace foothill::cpu::simd::HWY_NAMESPACE {
 void copy_shifted(const ShiftedRuns& given, OpenRow* streamed) {
   const hn::ScalableTag<uint8_t> d;
   constexpr int64_t step = lanes<decltype(d)>;
+  constexpr int64_t lead = 4 * kibibyte;
   const ShiftedRuns runs = given;
   const int64_t last = runs.run_bytes - step;
   const int64_t last_phase = last % runs.period;
@@ -50,6 +51,7 @@ void copy_shifted(const ShiftedRuns& given, OpenRow* streamed) {
           store(d, masked(0, 0), to);
           phase = -held % step;
           for (int64_t place = phase + step; place < last; place += step) {
+            prefetch(to + place, lead);
             store(d, next(place), to + place);
           }
           store(d, masked(last, last_phase), to + last);
