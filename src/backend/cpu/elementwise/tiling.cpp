@@ -26,6 +26,9 @@ constexpr int64_t transposed_write_bytes = 256;
 /// More runs than this would crowd each other out of the cache. Bytes need them to fill two lines.
 constexpr int64_t most_transposed_runs(int widest) { return widest == 1 ? 128 : 64; }
 
+/// Both sides of such a matrix fit the first-level cache.
+constexpr int64_t small_matrix_bytes = 16 * kibibyte;
+
 /// Below this, the cost of a tile is all overhead.
 constexpr int64_t least_tile_elements = 32;
 
@@ -36,9 +39,13 @@ int better_level(const LoopNest& nest, const Loop& columns, int input, int64_t w
   for (int level = 0; level < nest.size(); ++level) {
     const int64_t stride = std::abs(nest[level].strides[input]);
     if (stride == 0 || stride >= column_stride) continue;
-    // Overlapping windows a short step apart are picked out faster than they are transposed.
-    const bool overlaps = (nest[level].extent - 1) * stride >= column_stride;
-    if (overlaps && column_stride <= simd::max_vector_step * width) continue;
+    // Overlapping windows a short step apart are picked out faster than they are transposed. So
+    // are short rows, if they can be taken many at a time.
+    const int64_t extent = nest[level].extent;
+    const bool overlaps = (extent - 1) * stride >= column_stride;
+    const bool are_short = columns.extent * width > 16 && nest.back().extent > extent &&
+                           columns.extent * width <= kibibyte / extent / extent;
+    if ((overlaps || are_short) && column_stride <= simd::max_vector_step * width) continue;
     if (best < 0 || stride < std::abs(nest[best].strides[input])) best = level;
   }
   return best;
@@ -56,7 +63,8 @@ Tiling::Tiling(const LoopNest& nest, const Work& work, Stores wanted) : tiles(ne
   }
   bool transposes = row_level >= 0;
   rows.whole = transposes ? tiles.take(row_level) : take_innermost(tiles);
-  if (!tiles.empty() && rows.whole.extent * columns.whole.extent < least_tile_elements) {
+  const bool is_tiny = rows.whole.extent * columns.whole.extent < least_tile_elements;
+  if (!tiles.empty() && is_tiny) {
     transposes = false;
     exchange_for_longest(rows.whole, tiles);
   }
@@ -70,7 +78,12 @@ Tiling::Tiling(const LoopNest& nest, const Work& work, Stores wanted) : tiles(ne
     const int64_t wanted_columns =
         std::max(std::min(transposed_write_bytes / output_width, most_transposed_runs(work.widest)),
                  strip_elements / rows.whole.extent);
-    columns.piece = even_piece(columns.whole.extent, wanted_columns, line);
+    // A small matrix is taken whole, so that its output is one run.
+    const bool is_small =
+        stores == Stores::streamed &&
+        rows.whole.extent * columns.whole.extent * work.widest <= small_matrix_bytes;
+    columns.piece =
+        even_piece(columns.whole.extent, is_small ? columns.whole.extent : wanted_columns, line);
     strip_rows = round_up(std::max<int64_t>(strip_elements / columns.piece, 1),
                           std::max<int64_t>(16, cache_line / work.widest));
     rows.piece = even_piece(rows.whole.extent,
@@ -81,6 +94,13 @@ Tiling::Tiling(const LoopNest& nest, const Work& work, Stores wanted) : tiles(ne
   }
   cut(tiles, {&rows, &columns});
   strip_rows = std::min(strip_rows, rows.piece);
+  // Loops that pick other elements from between the rows go inside, while those are in the cache.
+  while (is_tiny && rows.level > 0 &&
+         std::abs(tiles[rows.level - 1].strides[1]) < std::abs(rows.whole.strides[1]) &&
+         std::abs(rows.whole.strides[1]) <= cache_line) {
+    std::swap(tiles[rows.level - 1], tiles[rows.level]);
+    --rows.level;
+  }
 }
 
 int64_t Tiling::strip_bytes(const Work& work, bool transposes) const {
