@@ -13,6 +13,8 @@ TEST_P(Unfolding, TakesEveryTapFromTheImageOrThePadding) {
   for (int trial = 0; trial < 500; ++trial) {
     restart();
     Shape image{pick(1, 2), pick(1, 3)};
+    // Many planes share a table.
+    if (trial % 16 == 1) image[1] += 15;
     Shape columns = image;
     std::array<WindowAxis, 2> axes{};
     for (int axis = 0; axis < 2; ++axis) {
@@ -23,8 +25,10 @@ TEST_P(Unfolding, TakesEveryTapFromTheImageOrThePadding) {
         // One that keeps the image's size.
         window = {2 * arm + 1, window.dilation, arm * window.dilation, 1};
       }
+      const bool makes_patches = trial % 16 == 2;
+      if (makes_patches) window = {window.size + 1, 1, 0, window.size + 1};
       const int64_t least = std::max<int64_t>(window.reach() - 2 * window.padding, 1);
-      image.push_back(least + pick(0, axis == 0 || pick(0, 1) == 0 ? 6 : 90));
+      image.push_back(least + pick(0, makes_patches ? 50 : axis == 0 || pick(0, 1) == 0 ? 6 : 90));
       columns.insert(2 + axis, window.size);
       columns.push_back((image.back() + 2 * window.padding - window.reach()) / window.stride + 1);
       axes[axis] = window;

@@ -47,7 +47,7 @@ def flatten_cases(dtype):
 
 
 def large_flatten_cases():
-    yield case(sample(torch.uint8, 4999, 4001), 1)
+    yield case(sample(torch.uint8, 5101, 4999), 1)
     yield case(sample(torch.float16, 31, 61, 73, 71), 2)
     yield case(sample(torch.float32, 2048, 2560), 0)
     yield case(sample(torch.float32, 3, 100003), 1)
@@ -104,6 +104,10 @@ def im2col_cases(dtype):
     yield window(sample(dtype, 2, 3, 9, 11), 3, padding=1)
     yield window(sample(dtype, 2, 2, 3), 2, padding=1, stride=2)
     yield window(sample(dtype, 1, 2, 32, 48), 16, stride=16)
+    yield window(sample(dtype, 2, 2, 15, 23), (2, 3), stride=(2, 3))
+    yield window(sample(dtype, 3, 7, 6, 9), 3, dilation=(2, 1), padding=1, stride=2)
+    yield window(sample(dtype, 2, 3, 9, 53), 2, stride=2)
+    yield window(sample(dtype, 2, 3, 5, 9), 1, stride=(2, 1))
     yield window(sample(dtype, 2, 5, 4), (5, 4))
     yield window(sample(dtype, 1, 1, 1), 3, padding=2)
     yield window(sample(dtype, 2, 3, 3), 1, padding=2, stride=6)
@@ -123,12 +127,14 @@ def im2col_cases(dtype):
 
 
 def large_im2col_cases():
-    yield window(sample(torch.float32, 6, 61, 55, 57), 3, padding=1)
+    yield window(sample(torch.float32, 7, 61, 55, 57), 3, padding=1)
     yield window(sample(torch.float16, 70, 131, 13, 15), 3, padding=1, out_type=torch.float32)
     yield window(sample(torch.float32, 5, 3, 225, 223), 7, padding=3, stride=2)
     yield window(sample(torch.uint8, 1, 2, 1081, 1919), 3, dilation=2, padding=(3, 1))
     yield window(sample(torch.int16, 2, 2, 300007), (2, 5), padding=(1, 2), stride=(1, 3))
     yield window(sample(torch.int64, 8, 3, 126, 140), 14, stride=14)
+    yield window(sample(torch.float16, 1, 3, 901, 225), 16, stride=16)
+    yield window(sample(torch.float32, 9, 131, 13, 14), 3, padding=1, stride=2)
     yield window(sample(torch.float32, 1, 60001, 2), (60000, 2), padding=(1, 1))
     yield window(sample(torch.int16, 300, 3, 1), (3, 1), dilation=(9000, 1), padding=(9000, 0))
     yield window(sample(torch.float32, 1, 40, 3000), 2, padding=(90, 1), stride=(3, 1))

@@ -12,7 +12,12 @@ namespace foothill::cpu {
 bool try_unfold_by_padding(const Unfolding& job) {
   const int width = job.images.width();
   const int64_t positions = job.output.shape[position_x];
-  if (job.stores == Stores::streamed && positions * width < long_run_bytes) return false;
+  // Short rows are better streamed as long runs, unless few taps could share the work of making
+  // those.
+  const bool shares_little =
+      ceil_divide(job.vertical.size, 2) <= job.vertical.stride && job.horizontal.stride <= 2;
+  const int64_t least_streamed_row = shares_little ? 2 * cache_line : long_run_bytes;
+  if (job.stores == Stores::streamed && positions * width < least_streamed_row) return false;
   if (job.vertical.padding == 0 && job.horizontal.padding == 0) {
     copy(job.output, job.windows(job.images, job.output.shape), job.stores);
     return true;

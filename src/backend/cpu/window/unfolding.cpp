@@ -109,9 +109,18 @@ void run(const Window& step, const Plan& plan) {
                       Array::of(step.output, plan)};
   unfolding.stores = stores_for(unfolding.images.bytes() + unfolding.output.bytes());
 
+  const auto is_point = [](const WindowAxis& axis) { return axis.size == 1 && axis.padding == 0; };
+  if (is_point(step.vertical) && is_point(step.horizontal)) {
+    return copy(unfolding.output, unfolding.windows(unfolding.images, unfolding.output.shape),
+                unfolding.stores);
+  }
+
   join_planes(unfolding.images, unfolding.output);
   group_tiny_images(unfolding.images, unfolding.output);
-  if (try_unfold_by_shifts(unfolding) || try_unfold_by_padding(unfolding)) return;
+  if (try_unfold_by_shifts(unfolding) || try_unfold_by_patches(unfolding) ||
+      try_unfold_by_table(unfolding) || try_unfold_by_padding(unfolding)) {
+    return;
+  }
   unfold_by_rows(unfolding);
 }
 

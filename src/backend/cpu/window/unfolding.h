@@ -76,8 +76,10 @@ class Pieces {
   int64_t groups_;
 };
 
-// The first two return false, having done nothing, for a window that does not suit them.
+// All but the last return false, having done nothing, for a window that does not suit them.
 bool try_unfold_by_shifts(const Unfolding& job);
+bool try_unfold_by_table(const Unfolding& job);
+bool try_unfold_by_patches(const Unfolding& job);
 bool try_unfold_by_padding(const Unfolding& job);
 void unfold_by_rows(const Unfolding& job);
 
