@@ -80,6 +80,51 @@ constexpr auto keys_for() {
   }
 }
 
+/// The least key in each lane of a series of vectors.
+template <class Op, class D>
+struct Least {
+  hn::Vec<D> keys;
+
+  static HWY_INLINE Least of(Op op, hn::Vec<D> values) { return {op.encode(values)}; }
+  HWY_INLINE Least with(Least other) const { return {hn::Min(keys, other.keys)}; }
+  HWY_INLINE hn::Vec<D> result(Op /*op*/) const { return keys; }
+};
+
+/// Floats need no keys until the end, if their bits can be compared quickly without sign. The
+/// highest bits are the least negative number's. If those that wrap round are put first, the lowest
+/// bits are the least of those or else, with nothing negative, the least positive number's.
+template <typename Lane, class D>
+requires(sizeof(Lane) < 8) struct Least<FloatKeys<Lane>, D> {
+  using Op = FloatKeys<Lane>;
+  using Bits = hn::RebindToUnsigned<D>;
+
+  hn::Vec<Bits> highest;
+  hn::Vec<Bits> lowest;
+
+  /// A maximum is the minimum of the numbers with their signs changed.
+  static HWY_INLINE hn::Vec<Bits> sign_change(Op op) {
+    return hn::BitCast(Bits(), hn::Set(D(), op.flip & ~Op::magnitude_mask));
+  }
+  /// Adding this turns the lowest positive NaN into zero.
+  static HWY_INLINE hn::Vec<Bits> rotation(Op op) {
+    return hn::BitCast(Bits(), hn::Set(D(), op.nan_count | ~Op::magnitude_mask));
+  }
+
+  static HWY_INLINE Least of(Op op, hn::Vec<D> values) {
+    const auto bits = hn::Xor(hn::BitCast(Bits(), values), sign_change(op));
+    return {bits, hn::Add(bits, rotation(op))};
+  }
+  HWY_INLINE Least with(Least other) const {
+    return {hn::Max(highest, other.highest), hn::Min(lowest, other.lowest)};
+  }
+  HWY_INLINE hn::Vec<D> result(Op op) const {
+    const auto key = [op](hn::Vec<Bits> bits) HWY_ATTR {
+      return op.encode(hn::BitCast(D(), hn::Xor(bits, sign_change(op))));
+    };
+    return hn::Min(key(highest), key(hn::Sub(lowest, rotation(op))));
+  }
+};
+
 /// How far ahead the kernels for short rows prefetch. They are too busy for the hardware to keep
 /// up.
 constexpr int64_t lead = 4096;
@@ -106,22 +151,40 @@ struct Kernels {
     }
   }
 
-  /// Needs rows of two vectors or more.
-  static void long_rows(Op op, std::byte* results, Block matrix, BlockSize size) {
-    const Full d;
-    constexpr int64_t step = 2 * lanes<Full>;
-    const int64_t last = size.columns - step;
-    for (int64_t row = 0; row < size.rows; ++row) {
-      const auto pair_at = [op, d, first = matrix.at(row, 0)](int64_t column) HWY_ATTR {
-        return hn::Min(key(op, d, first, column), key(op, d, first, column + lanes<Full>));
-      };
-      auto keys = pair_at(0);
-      for (int64_t column = step; column < last; column += step) {
-        keys = hn::Min(keys, pair_at(column));
-      }
-      store(hn::CappedTag<Lane, 1>(), op.decode(merge_lanes(d, hn::Min(keys, pair_at(last)))),
-            results + row * width);
+  /// Reduces two runs of two vectors or more, `stride` bytes apart. Memory serves two streams
+  /// faster than one.
+  static HWY_INLINE std::array<hn::Vec<Full>, 2> two_runs(Op op, const std::byte* first,
+                                                          int64_t stride, int64_t length) {
+    using Run = Least<Op, Full>;
+    const auto pair_at = [op](const std::byte* place) HWY_ATTR {
+      return Run::of(op, load(Full(), place))
+          .with(Run::of(op, load(Full(), place + lanes<Full> * width)));
+    };
+    const std::byte* last = first + (length - 2 * lanes<Full>)*width;
+    Run one = pair_at(last);
+    Run other = pair_at(last + stride);
+    for (const std::byte* place = first; place < last; place += 2 * lanes<Full> * width) {
+      one = one.with(pair_at(place));
+      other = other.with(pair_at(place + stride));
     }
+    return {one.result(op), other.result(op)};
+  }
+
+  /// Needs rows of four vectors or more.
+  static void long_rows(Op op, std::byte* results, Block matrix, BlockSize size) {
+    const auto finish = [=](int64_t row, hn::Vec<Full> keys) HWY_ATTR {
+      store(hn::CappedTag<Lane, 1>(), op.decode(merge_lanes(Full(), keys)), results + row * width);
+    };
+    const int64_t band = size.rows / 2;
+    for (int64_t row = 0; row < band; ++row) {
+      const auto keys = two_runs(op, matrix.at(row, 0), band * matrix.row_stride, size.columns);
+      finish(row, keys[0]);
+      finish(row + band, keys[1]);
+    }
+    if (size.rows % 2 == 0) return;
+    const int64_t half = size.columns / 2 / lanes<Full> * lanes<Full>;
+    const auto keys = two_runs(op, matrix.at(size.rows - 1, 0), half * width, size.columns - half);
+    finish(size.rows - 1, hn::Min(keys[0], keys[1]));
   }
 
   /// Merges the rows `first`, `first + Step`, ... of a square so that each ends in its own lane.
