@@ -1,10 +1,10 @@
 #include <algorithm>
-#include <cstring>
 #include <memory>
 #include <numeric>
 
 #include "backend/cpu/primitives.h"
 #include "backend/cpu/sort/argsort.h"
+#include "backend/cpu/sort/lines.h"
 #include "backend/cpu/sort/sort_keys.h"
 #include "backend/cpu/threads.h"
 #include "backend/loop_nest.h"
@@ -107,46 +107,19 @@ class LineSorter {
   const hwy::Sorter& sorter_ = per_thread<hwy::Sorter>();
 };
 
-template <typename Entries, size_t Width>
-void fetch_values(std::byte* values, int64_t value_stride, const std::byte* line, int64_t stride,
-                  const typename Entries::Entry* entries, int64_t count) {
-  for (int64_t k = 0; k < count; ++k) {
-    std::memcpy(values + k * value_stride, line + Entries::position(entries[k]) * stride, Width);
-  }
-}
-
 template <typename Key, typename Entries>
-void sort_lines(const Sort& step, const Plan& plan) {
-  // In the loops, the other output stands in for one that is left out.
-  Array input = Array::of(step.input, plan);
-  Array values = Array::of(step.values ? *step.values : *step.positions, plan);
-  Array positions = Array::of(step.positions ? *step.positions : *step.values, plan);
-  const int64_t length = input.shape.back();
-  const int64_t wanted = values.shape.back();
-  const Offsets strides{input.drop_last_axis(), values.drop_last_axis(),
-                        positions.drop_last_axis()};
-  LoopNest lines =
-      loops_over(input.shape, std::array<const Array*, 3>{&input, &values, &positions});
-  simplify(lines);
-
-  const Pipeline keys = keying(input.type);
-  const auto fetch =
-      std::array{fetch_values<Entries, 1>, fetch_values<Entries, 2>, fetch_values<Entries, 4>,
-                 fetch_values<Entries, 8>}[std::countr_zero<unsigned>(input.width())];
-  const int64_t line_cost = length * 2 * input.width() + wanted * sort_cost;
-  parallel_for(iteration_count(lines), line_cost, [&](int64_t first, int64_t last) {
-    LineSorter<Key, Entries> sorter(keys, length, wanted, step.descending);
-    Odometer odometer(lines, first);
+void sort_lines(const SortedLines& lines) {
+  const Pipeline keys = keying(lines.type);
+  const int64_t line_cost = lines.length * 2 * size_of(lines.type) + lines.wanted * sort_cost;
+  parallel_for(iteration_count(lines.nest), line_cost, [&](int64_t first, int64_t last) {
+    LineSorter<Key, Entries> sorter(keys, lines.length, lines.wanted, lines.descending);
+    Odometer odometer(lines.nest, first);
     for (int64_t index = first; index < last; ++index, odometer.advance()) {
-      std::byte* line = input.data + odometer.offsets()[0];
-      const auto* entries = sorter.sort(line, strides[0]);
-      if (step.values)
-        fetch(values.data + odometer.offsets()[1], strides[1], line, strides[0], entries, wanted);
-      if (!step.positions) continue;
-      std::byte* place = positions.data + odometer.offsets()[2];
-      for (int64_t k = 0, end = wanted, stride = strides[2]; k < end; ++k) {
-        *reinterpret_cast<int64_t*>(place + k * stride) = Entries::position(entries[k]);
-      }
+      const Block line = lines.block(SortedLines::input, odometer.offsets());
+      const auto* entries = sorter.sort(line.data, line.column_stride);
+      lines.store(odometer.offsets(), Loop::unit(), 1, [entries](int64_t /*line*/, int64_t rank) {
+        return Entries::position(entries[rank]);
+      });
     }
   });
 }
@@ -171,8 +144,10 @@ void order_rows(const Array& matrix, int64_t* positions) {
 
 void run(const Sort& step, const Plan& plan) {
   if (suits_argsort(step)) return run_argsort(step, plan);
+  const SortedLines lines(step, plan);
+  if (try_sort_side_by_side(lines) || try_sort_by_leaders(lines)) return;
   with_entries(step.input,
-               [&]<typename Key, typename Entries>() { sort_lines<Key, Entries>(step, plan); });
+               [&]<typename Key, typename Entries>() { sort_lines<Key, Entries>(lines); });
 }
 
 void run(const OrderRows& step, const Plan& plan) {
