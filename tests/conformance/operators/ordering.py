@@ -57,6 +57,13 @@ def whole_median_cases(dtype):
     return [case(with_specials(finite(dtype, *shape))) for shape in shapes]
 
 
+def sort_cases(dtype):
+    many = [
+        (tied(dtype, *shape), dim) for shape, dim in [((67, 2), 1), ((19, 70), 1), ((5, 9, 3), 0)]
+    ]
+    return [case(x, True, dim, down) for x, dim in lines(dtype) + many for down in (False, True)]
+
+
 def topk(x, k, dim, largest, _sorted):
     return tuple(
         part.narrow(dim, 0, k) if x.dim() else part
@@ -68,11 +75,17 @@ def topk_cases(dtype):
     for number, (x, dim) in enumerate(lines(dtype)):
         yield case(x, min((3, 2, 20, 0, 1, 3)[number], length(x, dim)), dim, number % 2 == 0, True)
     yield case(torch.arange(120).repeat_interleave(9).to(dtype), 5, 0, True, False)
+    for shape, k, dim in [((37, 70), 3, 1), ((300, 19), 2, 0), ((3, 2100), 7, 1), ((600,), 70, 0)]:
+        yield case(tied(dtype, *shape), k, dim, k > 2, True)
+    # Later strips have many better keys, or none.
+    for largest in (False, True):
+        yield case((torch.arange(3100) // 25).to(dtype), 4, 0, largest, True)
 
 
 def large_sort_cases():
     yield case(finite(torch.float32, 300007), True, 0, False)
     yield case(finite(torch.float16, 515, 523), True, 0, True)
+    yield case(finite(torch.float32, 20011, 5), True, 1, True)
     yield case(finite(torch.float64, 7, 20011), False, 1, True)
 
 
@@ -83,7 +96,15 @@ def scan_cases(dtype, low):
     yield case(small(dtype, 3, 9), 1, torch.complex128)
 
 
+def cumsum_cases(dtype):
+    yield from scan_cases(dtype, -1)
+    for shape in [(37, 3), (37, 4), (37, 7), (33, 515)]:
+        yield case(with_specials(small(dtype, *shape, low=-1, high=1), 0.01), 1, dtype)
+
+
 def large_scan_cases():
+    yield case(small(torch.float32, 100003, 2), 1, torch.float32)
+    yield case(small(torch.float32, 301, 515), 0, torch.float32)
     yield case(small(torch.float32, 1000003), 0, torch.float32)
     yield case(small(torch.float16, 515, 2053), 0, torch.float16)
     yield case(small(torch.int8, 515, 2053), 1, torch.int64)
@@ -176,9 +197,7 @@ ENTRIES = [
         "Sort",
         ORDERED,
         lambda x, _stable, dim, descending: x.sort(stable=True, dim=dim, descending=descending),
-        lambda dtype: [
-            case(x, True, dim, down) for x, dim in lines(dtype) for down in (False, True)
-        ],
+        sort_cases,
         large_sort_cases,
         moves_bools=True,
     ),
@@ -244,7 +263,7 @@ ENTRIES = [
         "Cumsum",
         EVERY_TYPE,
         scanned(torch.cumsum),
-        lambda dtype: scan_cases(dtype, -1),
+        cumsum_cases,
         large_scan_cases,
         tolerance=Tolerance(1),
     ),
