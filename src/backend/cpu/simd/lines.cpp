@@ -12,24 +12,6 @@ HWY_BEFORE_NAMESPACE();
 namespace foothill::cpu::simd::HWY_NAMESPACE {
 namespace {
 
-using Doubles = hn::ScalableTag<double>;
-
-/// Adds to each lane the one `Distance` before it, and then those twice as far, and so on.
-template <int Distance>
-HWY_INLINE hn::Vec<Doubles> add_earlier_lanes(hn::Vec<Doubles> sums) {
-  if constexpr (Distance >= lanes<Doubles>) {
-    return sums;
-  } else {
-    const Doubles d;
-    const hn::RebindToSigned<Doubles> di;
-    const auto earlier =
-        hn::IndicesFromVec(d, hn::And(hn::Iota(di, -Distance), hn::Set(di, lanes<Doubles> - 1)));
-    const auto moved =
-        hn::IfThenZeroElse(hn::FirstN(d, Distance), hn::TableLookupLanes(sums, earlier));
-    return add_earlier_lanes<2 * Distance>(hn::Add(sums, moved));
-  }
-}
-
 template <typename T>
 HWY_FLATTEN void softmax_rows(T* row, BlockSize size) {
   using D = hn::ScalableTag<T>;
@@ -67,21 +49,6 @@ HWY_FLATTEN void softmax_rows(T* row, BlockSize size) {
 
 }  // namespace
 
-double add_up_in_vectors(double* values, int64_t count, double total) {
-  const Doubles d;
-  const auto last_lane =
-      hn::IndicesFromVec(d, hn::Set(hn::RebindToSigned<Doubles>(), lanes<Doubles> - 1));
-  auto totals = hn::Set(d, total);
-  int64_t k = 0;
-  for (; k + lanes<Doubles> <= count; k += lanes<Doubles>) {
-    const auto sums = add_earlier_lanes<1>(hn::LoadU(d, values + k));
-    hn::StoreU(hn::Add(totals, sums), d, values + k);
-    totals = hn::Add(totals, hn::TableLookupLanes(sums, last_lane));
-  }
-  for (total = hn::GetLane(totals); k < count; ++k) values[k] = total += values[k];
-  return total;
-}
-
 void softmax_in_vectors(ElementType type, std::byte* rows, BlockSize size) {
   if (type == ElementType::float32) return softmax_rows(reinterpret_cast<float*>(rows), size);
   softmax_rows(reinterpret_cast<double*>(rows), size);
@@ -93,12 +60,7 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace foothill::cpu::simd {
 
-HWY_EXPORT(add_up_in_vectors);
 HWY_EXPORT(softmax_in_vectors);
-
-double add_up(double* values, int64_t count, double total) {
-  return HWY_DYNAMIC_DISPATCH(add_up_in_vectors)(values, count, total);
-}
 
 void softmax(ElementType type, std::byte* rows, BlockSize size) {
   HWY_DYNAMIC_DISPATCH(softmax_in_vectors)(type, rows, size);

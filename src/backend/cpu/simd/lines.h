@@ -7,9 +7,6 @@
 
 namespace foothill::cpu::simd {
 
-/// Turns values into running sums that start from `total`, and returns the last.
-double add_up(double* values, int64_t count, double total);
-
 /// Takes the softmax of each row of a dense matrix of FLOAT or DOUBLE.
 void softmax(ElementType type, std::byte* rows, BlockSize size);
 
