@@ -116,6 +116,31 @@ int widen_elements(LoopNest& nest, int width) {
   return static_cast<int>(run);
 }
 
+/// Copies one matrix, for which tiling would take longer than moving.
+bool try_move_whole(const Array& output, const Array& input, LoopNest& nest) {
+  simplify(nest);
+  if (nest.size() > 2) return false;
+  const Loop columns = take_innermost(nest);
+  const Loop rows = take_innermost(nest);
+  simd::block_mover(output.width())({output.data, rows.strides[0], columns.strides[0]},
+                                    {input.data, rows.strides[1], columns.strides[1]},
+                                    {rows.extent, columns.extent});
+  return true;
+}
+
+/// Large copies that fill one result between them crowd the cache as one copy would.
+int64_t joint_traffic(const Plan& plan, BufferId result, int64_t own) {
+  if (own < mebibyte || plan.buffer(result).role != Buffer::Role::output) return own;
+  int64_t joint = 0;
+  for (const Step& step :
+       std::span(plan.steps()).first(std::min<size_t>(plan.steps().size(), 64))) {
+    const auto* part = step_as<Copy>(step);
+    if (part != nullptr && part->output.buffer == result)
+      joint += part->output.count() * (size_of(part->input.type) + size_of(part->output.type));
+  }
+  return std::max(own, joint);
+}
+
 /// Calls `visit` on the few boxes that make up a range of `array` in row-major order.
 void for_each_box(const Array& array, int axis, int64_t first, int64_t count,
                   FunctionRef<void(const Array&)> visit) {
@@ -141,6 +166,10 @@ void copy(const Array& output, const Array& input, Stores stores) {
   if (output.count() == 0) return;
   const Operands operands{&output, &input};
   LoopNest nest = loops_over(output.shape, operands);
+  if (input.type == output.type && stores == Stores::cached && output.bytes() <= long_run_bytes &&
+      try_move_whole(output, input, nest)) {
+    return;
+  }
   const Pipeline pipeline = input.type == output.type
                                 ? Pipeline::moving(widen_elements(nest, output.width()))
                                 : Pipeline::converting(input.type, output.type);
@@ -173,7 +202,8 @@ void run(const Copy& step, const Plan& plan) {
   for (int axis = 0; step.reversed.any() && axis < input.shape.size(); ++axis) {
     if (step.reversed[axis]) input = input.reversed(axis);
   }
-  copy(output, input, stores_for(input.bytes() + output.bytes()));
+  copy(output, input,
+       stores_for(joint_traffic(plan, step.output.buffer, input.bytes() + output.bytes())));
 }
 
 void run(const Fill& step, const Plan& plan) {
