@@ -28,7 +28,8 @@ class Writes {
         if (!view.empty()) writes_.push_back({plan.extent(view, access), index, &view});
       });
     }
-    if (writes_.size() > 1) std::ranges::sort(writes_, {}, &Write::begin);
+    if (!std::ranges::is_sorted(writes_, {}, &Write::begin))
+      std::ranges::sort(writes_, {}, &Write::begin);
     uintptr_t reach = 0;
     for (Write& write : writes_) write.reach = reach = std::max(reach, write.extent.end);
   }
