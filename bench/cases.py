@@ -69,6 +69,11 @@ AWKWARD: dict[str, Builder] = {
         (3, 37, 65, 67), 5, padding=2, stride=3, dtype=float64
     ),
     "im2col 7x29x31x67 NHWC k3 p1": im2col((7, 29, 31, 67), 3, padding=1, select=to_nchw),
+    "im2col 7x509x13x14 k3 s2 p1, f16": im2col(
+        (7, 509, 13, 14), 3, padding=1, stride=2, dtype=float16
+    ),
+    "im2col 3x61x53x54 k2 s2": im2col((3, 61, 53, 54), 2, stride=2),
+    "im2col 5x29x57x58 k4 s4, uint8": im2col((5, 29, 57, 58), 4, stride=4, dtype=uint8),
     "flatten 4099x4093, unaligned": flatten(ODD, select=lambda x: x[1:]),
     "flatten transposed 4099x4093": flatten(ODD, select=torch.t),
     "flatten transposed 5003x4999, int8": flatten((5003, 4999), int8, torch.t),
@@ -79,6 +84,10 @@ AWKWARD: dict[str, Builder] = {
     "flatten 13x509x11x61, swap 1 and 2": flatten(
         (13, 509, 11, 61), select=lambda x: x.transpose(1, 2)
     ),
+    "flatten 1087x43x191, swap 0 and 1": flatten(
+        (1087, 43, 191), select=lambda x: x.transpose(0, 1)
+    ),
+    "amin 38993x513, last axis, int16": amin((38993, 513), [1], int16),
     "amin 4099x4093, last axis": amin(ODD, [1]),
     "amin 4099x4093, first axis, f16": amin(ODD, [0], float16),
     "amin 5000011x3, last axis": amin((5000011, 3), [1]),
@@ -98,6 +107,8 @@ AWKWARD: dict[str, Builder] = {
     "unique 9000011 f16, run 17, i+c": unique([9000011], 17, float16, indices=True),
     "unique 5000011 f64, no repeats": unique([5000011], 1, float64),
     "unique 100003 int16, run 5, i+c": unique([100003], 5, int16, indices=True),
+    "unique 1500007 int16, run 1.1": unique([1500007], 1.1, int16),
+    "unique 30011 int32, run 12, i+c": unique([30011], 12, int32, indices=True),
     "unique 300007x3 dim 0, run 2, i+c": unique([300007, 3], 2, int32, indices=True),
     "unique 61x100003 dim 1, run 3": unique([61, 100003], 3, float32, dim=1),
 }

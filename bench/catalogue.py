@@ -147,6 +147,45 @@ def cat(shapes: Sequence[Shape], dim: int, dtype: torch.dtype) -> Builder:
     )
 
 
+def stack(shape: Shape, count: int, dim: int, dtype: torch.dtype) -> Builder:
+    return workload(
+        "Stack",
+        lambda: random((count, *shape), dtype).unbind(),
+        lambda *parts: [list(parts), dim],
+        lambda *parts, out=None: torch.stack(parts, dim, out=out),
+        lambda *parts, out: np.stack(parts, dim, out=out),
+    )
+
+
+def nonzero(shape: Shape, share: float, dtype: torch.dtype) -> Builder:
+    """NumPy is let off joining the coordinates of each element."""
+
+    def build(workspace: Workspace) -> Workload:
+        x = workspace.holding((torch.rand(*shape) < share).to(dtype))
+        out = workspace.empty([x.numel(), x.dim()], torch.int64)
+        return Workload(
+            "Nonzero", [x, out], x, [out], partial(torch.nonzero, x), with_numpy(np.nonzero, x)
+        )
+
+    return build
+
+
+def masked_select(shape: Shape, share: float, dtype: torch.dtype) -> Builder:
+    def build(workspace: Workspace) -> Workload:
+        source, (x, mask) = workspace.side_by_side(random(shape, dtype), torch.rand(*shape) < share)
+        out = workspace.empty([x.numel()], dtype)
+        return Workload(
+            "MaskedSelect",
+            [x, mask, out],
+            source,
+            [out],
+            partial(torch.masked_select, x, mask),
+            with_numpy(np.extract, mask, x),
+        )
+
+    return build
+
+
 def total(operator: str, shape: Shape, dim: tuple[int, ...], dtype: torch.dtype) -> Builder:
     pytorch, numpy = (torch.sum, np.sum) if operator == "ReduceSum" else (torch.mean, np.mean)
     return workload(

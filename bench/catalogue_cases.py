@@ -1,5 +1,6 @@
 """Cases from the rest of the catalogue. Elements are float32 unless a name says otherwise."""
 
+import torch
 from torch import bfloat16, float16, float32, int32, int64
 
 from .cases import ODD, SQUARE, K, M
@@ -11,12 +12,15 @@ from .catalogue import (
     cat,
     cumsum,
     gather,
+    masked_select,
+    nonzero,
     permute,
     scale,
     scatter,
     select_rows,
     softmax,
     sort,
+    stack,
     topk,
     total,
     unary,
@@ -72,6 +76,9 @@ CASES: dict[str, Builder] = {
     "cat: 4 of 1024x4096, first axis": cat([(K, 4096)] * 4, 0, float32),
     "cat: 2 of 4096x2048, last axis, f16": cat([(4096, 2048)] * 2, 1, float16),
     "cat: 3 of 384x170, last axis, bf16": cat([(384, 170)] * 3, 1, bfloat16),
+    "cat: 8 of 251x4093, first axis": cat([(251, 4093)] * 8, 0, float32),
+    "cat: 20000 of 4": cat([[4]] * 20000, 0, float32),
+    "cat: stack 20000 of 4": stack([4], 20000, 0, float32),
     "permute: 32x64x56x56 to NHWC": permute((32, 64, 56, 56), (0, 2, 3, 1), float32),
     "permute: 16x512x32x64, swap 1 and 2, bf16": permute((16, 512, 32, 64), (0, 2, 1, 3), bfloat16),
     "permute: transpose 384x512, f16": permute(CACHED, (1, 0), float16),
@@ -87,10 +94,21 @@ CASES: dict[str, Builder] = {
     "cumsum: 4096x4096, first axis, bf16": cumsum(SQUARE, 0, bfloat16),
     "cumsum: 200003": cumsum([200003], 0, float32),
     "cumsum: 384x512, last axis, f16": cumsum(CACHED, 1, float16),
+    "cumsum: 1000003x2, last axis": cumsum((1000003, 2), 1, float32),
+    "cumsum: 200003x7, last axis": cumsum((200003, 7), 1, float32),
+    "cumsum: 2053x1031, last axis, int64": cumsum((2053, 1031), 1, int64),
+    "compact: nonzero, half of 3000017 bool": nonzero([3000017], 0.5, torch.bool),
+    "compact: nonzero, a tenth of 1021x1031": nonzero((1021, 1031), 0.1, float32),
+    "compact: masked select, half of 1021x1031": masked_select((1021, 1031), 0.5, float32),
+    "sort: 100003x3": sort((100003, 3), float32),
+    "sort: 4099x64": sort((4099, 64), float32),
     "sort: 2M": sort([2 * M], float32),
     "sort: 384x512": sort(CACHED, float32),
     "sort: 256x4096, f16": sort((256, 4096), float16),
     "top-k: 50 of 128x128000": topk((128, 128000), 50, float32),
     "top-k: 40 of 4x32000, bf16": topk((4, 32000), 40, bfloat16),
+    "top-k: 2 of 50021x8": topk((50021, 8), 2, float32),
+    "top-k: 1 of 4099x200": topk((4099, 200), 1, float32),
+    "top-k: 5 of 1021x1000": topk((1021, 1000), 5, float32),
     "top-k: 8 of 2048x64, f16": topk((2048, 64), 8, float16),
 }
