@@ -13,10 +13,11 @@ bool try_unfold_by_patches(const Unfolding& job) {
   const int64_t positions = job.output.shape[position_x];
   const bool lie_edge_to_edge = job.vertical.padding == 0 && horizontal.padding == 0 &&
                                 horizontal.dilation == 1 && horizontal.size == horizontal.stride;
-  // The extra copy costs more for wide elements, but also makes runs long enough to stream.
-  const bool is_cheap = width <= 2 || job.stores == Stores::streamed;
-  const int64_t longest_row = is_cheap ? 4 * cache_line : cache_line / 2;
-  if (!lie_edge_to_edge || horizontal.size <= 2 || positions * width > longest_row ||
+  // The extra copy costs more for wide elements. It always pays for runs long enough to stream.
+  const int64_t longest_row = width <= 2 ? 4 * cache_line : cache_line / 2;
+  const bool pays =
+      job.stores == Stores::streamed || (horizontal.size > 2 && positions * width <= longest_row);
+  if (!lie_edge_to_edge || !pays || horizontal.size == 1 ||
       positions * job.output.shape[position_y] < 32) {
     return false;
   }
