@@ -39,6 +39,10 @@ def amin_cases(dtype):
     for length in (2, 3, 4, 5, 9, 16, 33, 70, 131, 523):
         yield reduction(dtype, (67, length), [1])
         yield reduction(dtype, (601, length), [0])
+    if dtype == torch.bool:
+        # Long rows that are settled at once, soon, late and never.
+        places = torch.tensor([3, 700, 9000, 5, 800, 1, 19999, -1, 2])
+        yield case(torch.arange(20000) != places[:, None], [1], False)
     specials = special_values(dtype)
     yield case(
         torch.stack([specials.repeat(len(specials)), specials.repeat_interleave(len(specials))]),

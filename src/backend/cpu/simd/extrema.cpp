@@ -170,6 +170,23 @@ struct Kernels {
     return {one.result(op), other.result(op)};
   }
 
+  /// The same, but a run of BOOLs is read only as far as a piece that settles its result.
+  static HWY_INLINE std::array<hn::Vec<Full>, 2> two_lazy_runs(Op op, const std::byte* first,
+                                                               int64_t stride, int64_t length) {
+    if constexpr (std::same_as<Op, TruthKeys>) {
+      const Full d;
+      const auto is_settled = [op, d](hn::Vec<Full> keys) HWY_ATTR {
+        return !hn::AllFalse(d, hn::Eq(op.decode(keys), hn::Set(d, op.flip & 1)));
+      };
+      // Reading the start again costs little, as each piece is far longer than the last.
+      for (int64_t piece = 2 * lanes<Full>; piece <= length / 16; piece *= 16) {
+        const auto keys = two_runs(op, first, stride, piece);
+        if (is_settled(keys[0]) && is_settled(keys[1])) return keys;
+      }
+    }
+    return two_runs(op, first, stride, length);
+  }
+
   /// Needs rows of four vectors or more.
   static void long_rows(Op op, std::byte* results, Block matrix, BlockSize size) {
     const auto finish = [=](int64_t row, hn::Vec<Full> keys) HWY_ATTR {
@@ -177,13 +194,15 @@ struct Kernels {
     };
     const int64_t band = size.rows / 2;
     for (int64_t row = 0; row < band; ++row) {
-      const auto keys = two_runs(op, matrix.at(row, 0), band * matrix.row_stride, size.columns);
+      const auto keys =
+          two_lazy_runs(op, matrix.at(row, 0), band * matrix.row_stride, size.columns);
       finish(row, keys[0]);
       finish(row + band, keys[1]);
     }
     if (size.rows % 2 == 0) return;
     const int64_t half = size.columns / 2 / lanes<Full> * lanes<Full>;
-    const auto keys = two_runs(op, matrix.at(size.rows - 1, 0), half * width, size.columns - half);
+    const auto keys =
+        two_lazy_runs(op, matrix.at(size.rows - 1, 0), half * width, size.columns - half);
     finish(size.rows - 1, hn::Min(keys[0], keys[1]));
   }
 
