@@ -78,7 +78,12 @@ class Flow(nn.Module):
         x = functional.leaky_relu(self.features(pixel_values))
         field = self.field(functional.max_pool2d(x, 2)).tanh()
         field = functional.interpolate(field, scale_factor=2, mode="bilinear")
-        x = self.head(functional.grid_sample(x, field.permute(0, 2, 3, 1), align_corners=False))
+        # A sample's slope jumps at each pixel. In a field that spanned the image, one place that
+        # rounds to the other side would swamp the check of the gradients.
+        rows, columns = (torch.linspace(-1, 1, n, device=x.device) for n in x.shape[2:])
+        still = torch.stack(torch.meshgrid(columns, rows, indexing="xy"), -1).to(x.dtype)
+        grid = still + field.permute(0, 2, 3, 1) * (4 / x.shape[-1])
+        x = self.head(functional.grid_sample(x, grid, align_corners=False))
         if labels is None:
             return Output(x, None)
         return Output(x, (x - labels)[labels > -1].abs().mean())
