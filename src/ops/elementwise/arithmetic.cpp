@@ -36,6 +36,32 @@ void add_scaled_term(Plan& plan, ElementType type, const Tensor& self, const Ten
   pointwise<Function>(plan, type, {self, scaled, tensor2, Operand::setting(1)}, out);
 }
 
+/// Small whole powers of real floats take a few multiplications. Returns whether this is one.
+bool multiply_out(Plan& plan, ElementType type, const Tensor& self, const Scalar& exponent,
+                  const Tensor& out) {
+  const auto first = [&](FunctionId function) {
+    return Tensor{mapped(plan, function, working_type(type), {self}), self.name};
+  };
+  if (exponent.equals(0) || exponent.equals(1)) {
+    require_shape(out, self.shape);
+    require_castable(type, out);
+    exponent.equals(0) ? plan.fill(Scalar::of(1), out)
+                       : plan.copy(converted(plan, self, type), out);
+  } else if (exponent.equals(2)) {
+    // Unlike a square, a product has a kernel that reads halves as they are.
+    pointwise<function::Multiply>(plan, type, {self, self}, out);
+  } else if (exponent.equals(4) || exponent.equals(-2)) {
+    const Tensor root = first(exponent.equals(4) ? function_id<function::Square>
+                                                 : function_id<function::Reciprocal>);
+    pointwise<function::Square>(plan, type, {root}, out);
+  } else if (exponent.equals(-3)) {
+    pointwise<function::Cube>(plan, type, {first(function_id<function::Reciprocal>)}, out);
+  } else {
+    return false;
+  }
+  return true;
+}
+
 }  // namespace
 
 void add(Plan& plan, const Operand& self, const Operand& other, const Operand& alpha,
@@ -111,6 +137,8 @@ void pow_tensor_scalar(Plan& plan, const Tensor& self, const Scalar& exponent, c
           "`exponent` is {}; expected no negative integer, as `self` is {}", exponent.as<int64_t>(),
           self.type);
   require_in_range("exponent", exponent, type);
+  if (category_of(type) == Category::floating && multiply_out(plan, type, self, exponent, out))
+    return;
 
   constexpr std::array<std::pair<double, FunctionId>, 5> shortcuts{
       {{2, function_id<function::Square>},

@@ -75,6 +75,8 @@ def exponents(dtype, *shape):
 def power_cases(dtype):
     for exponent in (2, 3, 0, 1, 5, 0.5, -0.5, -1.0, 2.0, -2.5):
         yield case(finite(dtype, 3, 25), exponent)
+    for exponent in (0.0, 1.0, 2.0, 4.0, -2.0, -3.0):
+        yield case(moderate(dtype, 3, 25), exponent)
 
 
 def masked_scale_cases(dtype):
