@@ -3,6 +3,7 @@
 #include "ops/common/outputs.h"
 #include "ops/common/reduced_axes.h"
 #include "ops/common/requirements.h"
+#include "ops/linalg/contraction_order.h"
 #include "ops/linalg/equation.h"
 #include "ops/linalg/planners.h"
 
@@ -90,13 +91,37 @@ Term contract(Plan& plan, const Term& first, const Term& second, const Labels& k
   return product;
 }
 
+Term contract_all(Plan& plan, std::vector<Term> terms, const Labels& output,
+                  const std::map<char, int64_t>& extents, ElementType type) {
+  Labels all;
+  LabelExtents sizes{};
+  for (const auto& [label, extent] : extents) {
+    sizes[all.size()] = static_cast<double>(extent);
+    all += label;
+  }
+  const auto set_of = [&](const Labels& labels) {
+    LabelSet set = 0;
+    for (const char label : labels) set |= LabelSet{1} << all.find(label);
+    return set;
+  };
+  std::vector<LabelSet> sets;
+  sets.reserve(terms.size());
+  for (const Term& term : terms) sets.push_back(set_of(term.labels));
+
+  for (const Contraction& pair : contraction_order(std::move(sets), set_of(output), sizes)) {
+    const Labels kept =
+        those_of(all, [&](char label) { return (pair.kept >> all.find(label) & 1) != 0; });
+    terms[pair.first] = contract(plan, terms[pair.first], terms[pair.second], kept, type);
+  }
+  return terms[0];
+}
+
 }  // namespace
 
 void einsum(Plan& plan, TensorList tensors, std::string_view text, const Tensor& output) {
   const Equation equation = parse_equation(text, tensors);
   std::vector<Term> terms;
   std::map<char, int64_t> extents;
-  std::map<char, size_t> last_users;
   Tensor common = tensors[0];
   for (size_t k = 0; k < tensors.size(); ++k) {
     common.type = common_type({common, tensors[k]});
@@ -108,7 +133,6 @@ void einsum(Plan& plan, TensorList tensors, std::string_view text, const Tensor&
               "member {} of `tensors` is {}, but an earlier one has {} elements on one of the same "
               "axes",
               k, tensors[k].shape, extent);
-      last_users[term.labels[axis]] = k;
     }
   }
   Shape expected;
@@ -118,15 +142,8 @@ void einsum(Plan& plan, TensorList tensors, std::string_view text, const Tensor&
   const ElementType type = working_type(common.type);
   require_castable(type, output);
 
-  Term result = terms[0];
-  for (size_t k = 1; k < terms.size(); ++k) {
-    Labels kept = equation.output;
-    for (const auto& [label, last_user] : last_users) {
-      if (last_user > k) kept += label;
-    }
-    result = contract(plan, result, terms[k], kept, type);
-  }
-  plan.copy(summed_to(plan, result, equation.output, type).arranged(equation.output), output);
+  const Term product = contract_all(plan, std::move(terms), equation.output, extents, type);
+  plan.copy(summed_to(plan, product, equation.output, type).arranged(equation.output), output);
 }
 
 }  // namespace foothill::ops
