@@ -15,21 +15,44 @@ using enum ElementType;
 
 enum Mode : int64_t { sum, mean, maximum };
 
-/// The bag of each index. Those in none get the spare one after the last.
-View bags_of(Plan& plan, const Tensor& indices, const Tensor& offsets) {
+/// Checks the offsets, and returns how many indices follow each. With none, all are in one run.
+View run_lengths(Plan& plan, const Tensor& offsets, int64_t total) {
   const int64_t count = offsets.shape[0];
-  const View starts = converted(plan, offsets, int64);
-  plan.add(Check{offsets, 0, indices.shape[0], "`offsets`"});
-  if (count > 0) {
-    plan.add(Check{offsets.slice(0, 0, 1), 0, 0, "`offsets`"});
-    const View lengths = mapped<function::Subtract>(
-        plan, int64, {starts.slice(0, 1, count - 1), starts.slice(0, 0, count - 1)});
-    plan.add(Check{lengths, 0, indices.shape[0], "the step in `offsets`"});
-  }
-  const View bags = marks_reached(plan, starts, indices.shape[0]);
-  if (count > 0) map<function::Subtract>(plan, int64, {bags, Scalar::of(1)}, bags);
-  return bags;
+  if (count == 0) return filled(plan, Scalar::of(total), int64, {1});
+  plan.add(Check{offsets, 0, total, "`offsets`"});
+  plan.add(Check{offsets.slice(0, 0, 1), 0, 0, "`offsets`"});
+  const View lengths = plan.temporary(int64, {count});
+  const View steps = lengths.slice(0, 0, count - 1);
+  map<function::Subtract>(plan, int64,
+                          {offsets.slice(0, 1, count - 1), offsets.slice(0, 0, count - 1)}, steps);
+  plan.add(Check{steps, 0, total, "the step in `offsets`"});
+  map<function::Subtract>(plan, int64, {Scalar::of(total), offsets.at(0, count - 1)},
+                          lengths.at(0, count - 1));
+  return lengths;
 }
+
+/// Which indices go to which bag.
+struct Bags {
+  Bags(Plan& plan, const Tensor& indices, const Tensor& offsets, int64_t count, int64_t padding)
+      : sizes(run_lengths(plan, offsets, indices.shape[0])),
+        members(marks_reached(plan, offsets.slice(0, offsets.empty() ? 0 : 1, sizes.count() - 1),
+                              indices.shape[0])),
+        receivers(members) {
+    if (padding < 0) return;
+    receivers = plan.temporary(int64, indices.shape);
+    select(plan, mapped<function::Equal>(plan, int64, {indices, Scalar::of(padding)}),
+           Scalar::of(count), members, receivers);
+    sizes = filled(plan, Scalar::of(0), int64, {count + 1});
+    plan.add(Scatter{Combine::add, repeated(plan, Scalar::of(1), int64, indices.shape),
+                     slices_along(sizes, 0, receivers)});
+  }
+
+  /// If indices can be in no bag, there is a spare one for them after the last.
+  View sizes;
+  /// The bag of each index, and the same with padding sent to the spare one.
+  View members;
+  View receivers;
+};
 
 /// The rows that the indices choose. There can be far more of them than the table has, so they are
 /// fetched a piece at a time.
@@ -70,7 +93,7 @@ class ChosenRows {
 /// For each bag and column, the first of its indices whose row has the maximum. It is 0 if none
 /// has.
 void find_maxima(Plan& plan, const ChosenRows& chosen, const View& totals, const View& bags,
-                 const Tensor& indices, const Tensor& max_indices) {
+                 const Tensor& indices, int64_t bag_count, const Tensor& max_indices) {
   const int64_t count = indices.shape[0];
   const View places = counting(plan, count).with_unit_axis(1);
   const View first = filled(plan, Scalar::of(count), int64, totals.shape);
@@ -88,7 +111,18 @@ void find_maxima(Plan& plan, const ChosenRows& chosen, const View& totals, const
 
   const View padded = filled(plan, Scalar::of(0), int64, {count + 1});
   plan.copy(indices, padded.slice(0, 0, count));
-  gather_into(plan, slices_along(padded, 0, first.slice(0, 0, totals.shape[0] - 1)), max_indices);
+  gather_into(plan, slices_along(padded, 0, first.slice(0, 0, bag_count)), max_indices);
+}
+
+/// Adds up the terms that name the same one of some rows, in the place of the last of them.
+View totals_by_row(Plan& plan, const View& terms, const View& named, int64_t rows) {
+  const Lookup last_by_row = slices_along(plan.temporary(int64, {rows}), 0, named);
+  plan.add(Scatter{Combine::replace, counting(plan, named.count()), last_by_row});
+  const View lasts = plan.temporary(int64, named.shape);
+  plan.add(Gather{last_by_row, lasts});
+  const View totals = filled(plan, Scalar::of(0), working_type(terms.type), terms.shape);
+  scatter_into(plan, Combine::add, terms, slices_along(totals, 0, lasts));
+  return totals;
 }
 
 }  // namespace
@@ -112,13 +146,9 @@ void embedding_bag(Plan& plan, const EmbeddingBagArguments& call) {
   require_castable(int64, call.offset2bag);
 
   check_index(plan, indices, weight.shape[0]);
-  const View members = bags_of(plan, indices, offsets);
-  const View bags = plan.temporary(int64, indices.shape);
-  select(plan, mapped<function::Equal>(plan, int64, {indices, Scalar::of(call.padding_idx)}),
-         Scalar::of(bag_count), members, bags);
-  const View sizes = filled(plan, Scalar::of(0), int64, {bag_count + 1});
-  plan.add(Scatter{Combine::add, repeated(plan, Scalar::of(1), int64, indices.shape),
-                   slices_along(sizes, 0, bags)});
+  const Bags bags(plan, indices, offsets, bag_count, call.padding_idx);
+  const View& sizes = bags.sizes;
+  const bool has_spare = sizes.count() > bag_count;
 
   const ElementType type = working_type(weight.type);
   if (call.per_sample_weights) {
@@ -127,7 +157,9 @@ void embedding_bag(Plan& plan, const EmbeddingBagArguments& call) {
     require_same_shape(*call.per_sample_weights, indices);
   }
   const Scalar start = Scalar::of(call.mode == maximum ? -function::infinity<double> : 0);
-  const View totals = filled(plan, start, type, {bag_count + 1, weight.shape[1]});
+  const View totals = has_spare ? plan.temporary(type, {bag_count + 1, weight.shape[1]})
+                                : workplace(plan, type, call.output);
+  plan.fill(start, totals);
   const ChosenRows chosen(plan, weight, indices);
   chosen.for_each_piece([&](const View& rows, int64_t first, int64_t count) {
     if (call.per_sample_weights) {
@@ -135,7 +167,7 @@ void embedding_bag(Plan& plan, const EmbeddingBagArguments& call) {
       map<function::Multiply>(plan, type, {rows, factors}, rows);
     }
     plan.add(Scatter{call.mode == maximum ? Combine::maximum : Combine::add, rows,
-                     slices_along(totals, 0, bags.slice(0, first, count))});
+                     slices_along(totals, 0, bags.receivers.slice(0, first, count))});
   });
   if (call.mode == mean) {
     const View divisors = mapped<function::Maximum>(plan, int64, {sizes, Scalar::of(1)});
@@ -144,13 +176,13 @@ void embedding_bag(Plan& plan, const EmbeddingBagArguments& call) {
 
   if (call.mode == maximum) {
     select(plan, converted(plan, sizes, boolean).with_unit_axis(1), totals, Scalar::of(0), totals);
-    find_maxima(plan, chosen, totals, bags, indices, call.max_indices);
+    find_maxima(plan, chosen, totals, bags.receivers, indices, bag_count, call.max_indices);
   } else {
     plan.fill(Scalar::of(0), call.max_indices);
   }
   plan.copy(totals.slice(0, 0, bag_count), call.output);
-  plan.copy(members, call.offset2bag);
-  plan.fill(Scalar::of(0), sizes.slice(0, bag_count, 1));
+  plan.copy(bags.members, call.offset2bag);
+  if (has_spare) plan.fill(Scalar::of(0), sizes.slice(0, bag_count, 1));
   plan.copy(sizes.slice(0, 0, call.bag_size.shape[0]), call.bag_size);
 }
 
@@ -168,10 +200,18 @@ void embedding_dense_backward(Plan& plan, const Tensor& grad, const Tensor& indi
   check_index(plan, whole, rows);
 
   const View named = flattened(plan, whole);
-  const View sums = workplace(plan, working_type(grad.type), out);
+  const View terms = merged(plan, grad, 0, grad.rank() - 1);
+  const ElementType type = working_type(grad.type);
+  const bool widens_named_rows = out.type != type && rows > 2 * named.count() &&
+                                 !scale_grad_by_freq && !out.may_overlap_itself();
+  const View sums = widens_named_rows ? View(out) : workplace(plan, type, out);
   plan.fill(Scalar::of(0), sums);
-  scatter_into(plan, Combine::add, merged(plan, grad, 0, grad.rank() - 1),
-               slices_along(sums, 0, named));
+  if (widens_named_rows) {
+    scatter_into(plan, Combine::replace, totals_by_row(plan, terms, named, rows),
+                 slices_along(sums, 0, named));
+  } else {
+    scatter_into(plan, Combine::add, terms, slices_along(sums, 0, named));
+  }
   if (padding_idx < num_weights)
     plan.fill(Scalar::of(0), sums.at(0, static_cast<int64_t>(padding_idx)));
   if (scale_grad_by_freq) {

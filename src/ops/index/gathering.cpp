@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "ops/common/found_output.h"
 #include "ops/common/indices.h"
 #include "ops/common/outputs.h"
@@ -8,12 +10,13 @@
 namespace foothill::ops {
 namespace {
 
-/// Returns how many rows were found.
-View list_coordinates(Plan& plan, const View& self, const View& rows) {
-  const View mask = is_complex(self.type) ? converted(plan, self, ElementType::boolean) : self;
-  const View found = plan.found_count();
-  plan.add(Compact{mask, std::nullopt, rows, found});
-  return found;
+/// Compact takes no complex mask.
+View mask_of(Plan& plan, const View& self) {
+  return is_complex(self.type) ? converted(plan, self, ElementType::boolean) : self;
+}
+
+void list_coordinates(Plan& plan, const View& mask, const View& rows) {
+  plan.add(Compact{mask, std::nullopt, rows, plan.found_count()});
 }
 
 }  // namespace
@@ -60,22 +63,29 @@ void take(Plan& plan, const Tensor& self, const Tensor& index, const Tensor& out
 
 void nonzero(Plan& plan, const Tensor& self, const Tensor& out) {
   const FoundView rows = found_output(plan, out, {self.count(), self.rank()}, 0);
-  list_coordinates(plan, self, rows.capacity);
+  list_coordinates(plan, mask_of(plan, self), rows.capacity);
 }
 
 void nonzero_v2(Plan& plan, const Tensor& self, const Tensor& out) {
   const FoundView columns = found_output(plan, out, {self.rank(), self.count()}, 1);
-  if (!columns.packed_stride) {
-    list_coordinates(plan, self, columns.capacity.moved(0, 1));
-    return;
+  const View mask = mask_of(plan, self);
+  if (!columns.packed_stride || self.rank() <= 1 || self.empty())
+    return list_coordinates(plan, mask, columns.capacity.moved(0, 1));
+
+  // Where each row of the result starts is known only once the columns are counted. So the rows are
+  // laid out in full, and compacted as one.
+  list_coordinates(plan, mask, plan.temporary(out.type, {0, self.rank()}));
+  Shape shape = self.shape;
+  shape.insert(0, self.rank());
+  const View coordinates = plan.temporary(out.type, shape);
+  const View numbers = counting(plan, std::ranges::max(self.shape));
+  for (int axis = 0; axis < self.rank(); ++axis) {
+    View own = numbers.slice(0, 0, self.shape[axis]);
+    while (own.rank() < self.rank() - axis) own = own.with_unit_axis(1);
+    plan.copy(own.broadcast(self.shape), coordinates.at(0, axis));
   }
-  // Where each row of the result starts is known only once the columns are counted.
-  const View rows = plan.temporary(out.type, {self.count(), self.rank()});
-  const View found = list_coordinates(plan, self, rows);
-  const View is_found =
-      mapped<function::Less>(plan, found.type, {counting(plan, self.count()), found});
-  plan.add(Compact{is_found.broadcast(columns.capacity.shape), rows.moved(0, 1),
-                   flattened(plan, columns.capacity), plan.temporary(found.type, {})});
+  plan.add(Compact{mask.broadcast(shape), coordinates, flattened(plan, columns.capacity),
+                   plan.temporary(ElementType::int64, {})});
 }
 
 }  // namespace foothill::ops

@@ -21,6 +21,11 @@ def padding_cases(axes, dtype):
         yield case(small(dtype, *functional.pad(torch.empty(x.shape), padding).shape), x, padding)
 
 
+def large_padding_cases():
+    """Both axes are cut into boxes."""
+    yield case(small(torch.float32, 1, 1, 160, 1218), torch.zeros(1, 1, 150, 1201), [20, -3, 1, 9])
+
+
 def padding_gradient(mode, gradient, x, padding):
     return gradients(lambda x: functional.pad(x, padding, mode), gradient, x)
 
@@ -52,6 +57,7 @@ def embedding_cases(dtype):
     ]:
         yield case(small(dtype, *shape, 9), positions(6, *shape), 6, padding, by_frequency)
     yield case(small(dtype, 7, 40), torch.tensor([0, 2, 2, 3, 3, 3, 3]), 5, 0, True)
+    yield case(small(dtype, 6, 21), torch.tensor([30, 2, 7, 30, 2, 30]), 31, 7, False)
 
 
 def embedding_gradient(gradient, indices, count, padding, by_frequency):
@@ -126,6 +132,7 @@ ENTRIES = [
             INEXACT,
             in_doubles(partial(padding_gradient, mode)),
             partial(padding_cases, axes),
+            large_padding_cases if axes == 2 else tuple,
             refusals=[refusal("`padding` has 1 values", padding=[1])],
         )
         for name, mode in [("Reflection", "reflect"), ("Replication", "replicate")]

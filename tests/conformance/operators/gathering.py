@@ -126,6 +126,8 @@ def bag_cases(dtype):
         (1, False, True, 2),
         (0, False, True, 1),
         (2, False, True, 3),
+        (1, False, True, -1),
+        (1, False, False, -1),
     ]:
         offsets = torch.tensor([0, 4, 4, 9, 12] if last else [0, 4, 4, 9])
         weights = small(dtype, 12) if weighted else None

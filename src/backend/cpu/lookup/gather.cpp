@@ -5,6 +5,7 @@
 #include "backend/cpu/elementwise/line_writer.h"
 #include "backend/cpu/lookup/lookup.h"
 #include "backend/cpu/primitives.h"
+#include "backend/cpu/simd/indices.h"
 #include "backend/cpu/threads.h"
 
 namespace foothill::cpu {
@@ -35,7 +36,11 @@ void gather_elements(LookupStrip strip) {
 
 void gather_rows(LookupStrip strip, int64_t row_bytes, bool prefetches,
                  std::optional<LineWriter>& writer) {
-  const int64_t lead = row_bytes < least_streamed_row ? 8 : 2;
+  if (row_bytes >= 16 && row_bytes < (writer ? 1 : 2) * least_streamed_row) {
+    return simd::gather_short_rows(strip.data, strip.data_stride, strip.table,
+                                   std::span(strip.table_offsets, strip.entries), row_bytes);
+  }
+  constexpr int64_t lead = 2;
   for (int64_t k = 0; k < strip.entries; ++k) {
     if (prefetches && k + lead < strip.entries)
       prefetch_row(strip.table_slice(k + lead), row_bytes);

@@ -6,7 +6,6 @@
 namespace foothill::cpu {
 namespace {
 
-constexpr int64_t most_entries = 256;
 constexpr int64_t most_prefetched = 256 * kibibyte;
 constexpr int64_t usual_strip_elements = 65536;
 

@@ -9,6 +9,8 @@
 
 namespace foothill::cpu {
 
+constexpr int64_t most_entries = 256;
+
 /// Some entries of the index, each of which pairs a slice of the table with a slice of the data.
 struct LookupStrip {
   std::byte* table;

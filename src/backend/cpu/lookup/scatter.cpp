@@ -6,6 +6,7 @@
 #include "backend/cpu/lookup/lookup.h"
 #include "backend/cpu/primitives.h"
 #include "backend/cpu/simd/halves.h"
+#include "backend/cpu/simd/indices.h"
 #include "backend/cpu/simd/map.h"
 #include "backend/cpu/threads.h"
 #include "core/arithmetic.h"
@@ -13,6 +14,8 @@
 
 namespace foothill::cpu {
 namespace {
+
+constexpr int64_t least_scattered_row = 8;
 
 template <typename Function, typename T>
 void scatter_strip(LookupStrip strip) {
@@ -48,27 +51,34 @@ Routine row_routine(Combine combine, ElementType type) {
           width};
 }
 
-/// Scatters the rows that belong to one of some owners, and replaces them if `combine` is empty.
-void scatter_rows(LookupStrip strip, const Routine& combine, uint64_t owner, uint64_t owners) {
-  const int64_t row_bytes = strip.slice_length * strip.data_slice_stride;
-  const auto is_own = [&, span = std::bit_width<uint64_t>(row_bytes | 4095)](int64_t entry) {
-    return (reinterpret_cast<uintptr_t>(strip.table_slice(entry)) >> span) % owners == owner;
-  };
-  const auto own_from = [&](int64_t entry) {
-    while (entry < strip.entries && !is_own(entry)) ++entry;
-    return entry;
-  };
-  for (int64_t k = own_from(0), next = 0; k < strip.entries; k = next) {
-    next = own_from(k + 1);
-    if (next < strip.entries) {
-      prefetch_row(strip.table_slice(next), row_bytes);
-      prefetch_row(strip.data_slice(next), row_bytes);
+using RowPairs = std::span<const simd::RowPair>;
+
+/// Lists the rows that belong to one of some owners. The pages of the table are dealt out by a
+/// hash.
+RowPairs own_rows(const LookupStrip& strip, uint32_t owner, uint32_t owners, simd::RowPair* pairs) {
+  const int page_bits =
+      std::bit_width<uint64_t>(strip.slice_length * strip.data_slice_stride | 4095);
+  size_t count = 0;
+  for (int64_t k = 0; k < strip.entries; ++k) {
+    pairs[count] = {strip.table_slice(k), strip.data_slice(k)};
+    const auto page = reinterpret_cast<uintptr_t>(strip.table_slice(k)) >> page_bits;
+    count += (static_cast<uint16_t>(page * 40503) * owners) >> 16 == owner ? 1 : 0;
+  }
+  return {pairs, count};
+}
+
+/// Replaces the rows if `combine` is empty.
+void combine_rows(RowPairs pairs, const Routine& combine, int64_t length, int64_t row_bytes) {
+  for (size_t k = 0; k < pairs.size(); ++k) {
+    if (k + 1 < pairs.size()) {
+      prefetch_row(pairs[k + 1].place, row_bytes);
+      prefetch_row(pairs[k + 1].update, row_bytes);
     }
-    const std::array<const std::byte*, 2> rows{strip.table_slice(k), strip.data_slice(k)};
     if (combine) {
-      combine(strip.table_slice(k), rows, strip.slice_length);
+      combine(pairs[k].place, std::array<const std::byte*, 2>{pairs[k].place, pairs[k].update},
+              length);
     } else {
-      std::memcpy(strip.table_slice(k), rows[1], row_bytes);
+      std::memcpy(pairs[k].place, pairs[k].update, row_bytes);
     }
   }
 }
@@ -116,16 +126,22 @@ void run(const Scatter& step, const Plan& plan) {
   const LookupWalk walk(step.target, plan, updates, true);
   const int64_t bytes = updates.count() * (3 * updates.width() + 8);
   const Routine for_rows = row_routine(step.combine, updates.type);
-  if (walk.row_length(updates.width()) < simd::kernel_group ||
-      (!for_rows && step.combine != Combine::replace)) {
+  const bool adds_floats = step.combine == Combine::add && updates.type == ElementType::float32;
+  const int64_t length = walk.row_length(updates.width());
+  if (adds_floats || step.combine == Combine::replace ? length < least_scattered_row
+                                                      : !for_rows || length < simd::kernel_group) {
     return scatter_elements(walk, kernel_for(step.combine, updates.type), bytes);
   }
 
   const int owners = threads_for(bytes);
   parallel_for(owners, bytes / owners, [&](int64_t first, int64_t last) {
     for (int64_t owner = first; owner < last; ++owner) {
-      walk.visit(0, walk.strip_count(),
-                 [&](const LookupStrip& strip) { scatter_rows(strip, for_rows, owner, owners); });
+      walk.visit(0, walk.strip_count(), [&](const LookupStrip& strip) {
+        std::array<simd::RowPair, most_entries> room;
+        const RowPairs pairs = own_rows(strip, owner, owners, room.data());
+        if (adds_floats) return simd::add_rows(pairs, strip.slice_length);
+        combine_rows(pairs, for_rows, strip.slice_length, strip.slice_length * updates.width());
+      });
     }
   });
 }

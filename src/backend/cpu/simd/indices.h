@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 
 #include "core/element_type.h"
 
@@ -25,5 +26,19 @@ struct IndexKernels {
 
 /// For INT32 or INT64.
 IndexKernels index_kernels(ElementType type);
+
+/// A row of a table, and the one that is scattered to it.
+struct RowPair {
+  std::byte* place;
+  const std::byte* update;
+};
+
+/// Adds rows of FLOAT in order, so a place may occur twice.
+void add_rows(std::span<const RowPair> pairs, int64_t length);
+
+/// Copies rows from their offsets in a table to places that are `stride` apart. A call to memcpy
+/// would cost more than a short row does. They have 16 bytes or more.
+void gather_short_rows(std::byte* data, int64_t stride, const std::byte* table,
+                       std::span<const int64_t> offsets, int64_t bytes);
 
 }  // namespace foothill::cpu::simd
