@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "plan/functions/sampling.h"
+#include "plan/neighbours.h"
 #include "plan/weighting.h"
 
 namespace foothill {
@@ -13,27 +14,6 @@ using Terms = std::vector<Weighting::Term>;
 int64_t limited(double place, int64_t lowest, int64_t highest) {
   if (!(place > static_cast<double>(lowest))) return lowest;
   return place < static_cast<double>(highest) ? static_cast<int64_t>(place) : highest;
-}
-
-/// Sources for each target.
-double step_of(const Weighting& axis, const Interpolation& how) {
-  if (how.align_corners)
-    return axis.targets > 1 ? static_cast<double>(axis.sources - 1) / (axis.targets - 1) : 0;
-  return how.scale > 0 ? 1 / how.scale : static_cast<double>(axis.sources) / axis.targets;
-}
-
-void between_neighbours(const Weighting& axis, const Interpolation& how, int64_t k, Terms& terms) {
-  const bool is_cubic = how.filter == Filter::cubic;
-  const double step = step_of(axis, how);
-  double place = how.align_corners ? step * k : step * (k + 0.5) - 0.5;
-  if (!is_cubic) place = std::max(place, 0.0);
-  const int64_t base = limited(std::floor(place), -1, axis.sources - 1);
-  const double share = std::clamp(place - base, 0.0, 1.0);
-  for (int tap = is_cubic ? -1 : 0; tap <= (is_cubic ? 2 : 1); ++tap) {
-    terms.push_back(
-        {{std::clamp<int64_t>(base + tap, 0, axis.sources - 1), 1},
-         is_cubic ? function::CubicWeight::apply(share - tap, -0.75) : 1 - std::abs(share - tap)});
-  }
 }
 
 /// When an axis shrinks, the filter widens to take in every source.
@@ -73,7 +53,10 @@ void Weighting::append_terms(int64_t target, Terms& terms) const {
   }
   if (picks_nearest()) return terms.push_back({{nearest_source(target), 1}, 1});
   const auto& how = std::get<Interpolation>(kind);
-  (how.filter <= Filter::cubic ? between_neighbours : without_aliasing)(*this, how, target, terms);
+  if (!Neighbours::describe(how)) return without_aliasing(*this, how, target, terms);
+  Neighbours(*this, how).for_each(target, [&](int64_t source, double weight) {
+    terms.push_back({{source, 1}, weight});
+  });
 }
 
 bool Weighting::is_identity() const {

@@ -12,6 +12,7 @@ from .harness import Trial, placed_in
 from .layouts import contiguous, transposed
 from .operators import ENTRIES
 from .operators.linear_algebra import well_conditioned
+from .operators.scattering import signs
 from .values import finite, positions, small, with_specials
 
 SPARE_BYTES = 10 << 20
@@ -95,6 +96,14 @@ CALLS = [
         lambda: resizing(float16, [1, 1, 701, 503], [1601, 1201], False, 0.0, 0.0),
     ),
     (
+        "UpsampleBilinear2d",
+        lambda: resizing(float64, [1, 1, 900, 450], [1200, 1200], False, 0.0, 0.0),
+    ),
+    (
+        "UpsampleBilinear2dBackward",
+        lambda: resizing_gradient(float64, [1, 1, 900, 450], [1200, 1200], False, 0.0, 0.0),
+    ),
+    (
         "UpsampleBilinear2dAA",
         lambda: resizing(float32, [1, 1, 1601, 1201], [97, 701], True, 0.0, 0.0),
     ),
@@ -135,6 +144,9 @@ CALLS = [
         "UpsampleNearest1dBackward",
         lambda: case(finite(float32, 1, 1, 200_003).abs(), [200_003], [1, 1, 2], 0.0),
     ),
+    # From left to right, each of these would make a square of 36 MB.
+    ("Einsum", lambda: case([signs(float32, 3001, 2)] * 3 + [signs(float32, 2)], "ia,ja,jb,b->i")),
+    ("Einsum", lambda: case([signs(float32, 3001) for _ in range(40)], ",".join("ij" * 20) + "->")),
     ("Inverse", lambda: case(well_conditioned(float32, 401, 401))),
     ("LinalgQr", lambda: case(finite(float32, 9001, 37), 0)),
     ("TriangularSolve", lambda: solving(upper=True)),

@@ -32,6 +32,10 @@ void run(const Factorise& step, const Plan& plan);
 void run(const Window& step, const Plan& plan);
 void run(const Pool& step, const Plan& plan);
 void run(const Resample& step, const Plan& plan);
+void run(const ReduceWindows& step, const Plan& plan);
+void run(const Resize& step, const Plan& plan);
+void run(const GridSample& step, const Plan& plan);
+void run(const GridSampleGradient& step, const Plan& plan);
 void run(const Ctc& step, const Plan& plan);
 void run(const CtcGradient& step, const Plan& plan);
 void run(const CompactRuns& step, const Plan& plan);
@@ -43,5 +47,10 @@ bool suits_kernel(const Softmax& step);
 
 /// The kernel has no gradient of the bias, and its panels must fit the scratch memory.
 bool suits_kernel(const AttendGradient& step);
+/// These kernels compute in FLOAT, on views that are not empty.
+bool suits_kernel(const ReduceWindows& step);
+bool suits_kernel(const Resize& step);
+bool suits_kernel(const GridSample& step);
+bool suits_kernel(const GridSampleGradient& step);
 
 }  // namespace foothill::cpu

@@ -1,3 +1,6 @@
+#include <algorithm>
+#include <limits>
+
 #include "ops/common/indices.h"
 #include "ops/common/outputs.h"
 #include "ops/common/requirements.h"
@@ -11,16 +14,15 @@ namespace {
 /// Both outputs have the results' shape.
 void pool_maxima(Plan& plan, const Pooled& pooled, const View& maxima, const View& indices) {
   if (indices.empty()) return;
-  const View places = workplace(plan, ElementType::int64, indices);
+  const View places = workplace(plan, indices.type, indices);
   const auto five_axes = [&](const View& view) {
     const View batched = pooled.first_axis() == 1 ? view.with_unit_axis(0) : view;
     return pooled.axes == 2 ? batched.with_unit_axis(2) : batched;
   };
   std::vector<AxisWindows> axes(3 - pooled.axes, {1, 1});
   for (int k = 0; k < pooled.axes; ++k) axes.push_back(pooled.windows(k));
-  const View images = converted(plan, pooled.images, working_type(pooled.images.type));
-  const View values = workplace(plan, images.type, maxima);
-  plan.add(Pool{std::move(axes), five_axes(images), five_axes(values), five_axes(places)});
+  const View values = workplace(plan, pooled.images.type, maxima);
+  plan.add(Pool{std::move(axes), five_axes(pooled.images), five_axes(values), five_axes(places)});
   plan.copy(values, maxima);
   plan.copy(places, indices);
 }
@@ -43,7 +45,7 @@ void unpool(Plan& plan, Combine combine, const View& values, const View& places,
             const Tensor& out) {
   require_castable(values.type, out);
   const int first = out.rank() - axes;
-  const ElementType type = working_type(values.type);
+  const ElementType type = combine == Combine::add ? working_type(values.type) : values.type;
   const View images =
       out.merged(first, out.rank()) ? workplace(plan, type, out) : plan.temporary(type, out.shape);
   const View flat = images.merged(first, out.rank()).value();
@@ -104,10 +106,15 @@ void max_pool2d_with_mask_backward(Plan& plan, const Tensor& grad_output, const 
                                    IntArray dilation, bool ceil_mode, const Tensor& grad_input) {
   const Pooled pooled =
       Pooled(self, Windows::of(2, kernel_size, stride, padding, dilation, ceil_mode));
-  const View places = plan.temporary(ElementType::int64, pooled.shape);
-  pool_maxima(plan, pooled, plan.temporary(working_type(self.type), pooled.shape), places);
-  unpool(plan, Combine::add, pooled.results_in(grad_output), places, pooled.axes,
-         {channels_first(grad_input, pooled.images.shape), grad_input.name});
+  const bool is_small = self.count() <= std::numeric_limits<int32_t>::max();
+  const View places =
+      plan.temporary(is_small ? ElementType::int32 : ElementType::int64, pooled.shape);
+  pool_maxima(plan, pooled, plan.temporary(self.type, pooled.shape), places);
+  const bool are_apart = std::ranges::all_of(pooled.slides, [](const Slide& slide) {
+    return slide.dilation == 1 && slide.taps <= slide.stride;
+  });
+  unpool(plan, are_apart ? Combine::replace : Combine::add, pooled.results_in(grad_output), places,
+         pooled.axes, {channels_first(grad_input, pooled.images.shape), grad_input.name});
 }
 
 void max_pool_with_indices(Plan& plan, int axes, const Tensor& self, IntArray kernel_size,

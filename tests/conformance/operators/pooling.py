@@ -21,6 +21,7 @@ SIZES = {
         ((3, 8, 40), [2, 5]),
         ((1, 2, 3, 4), [5, 1]),
         ((0, 2, 3, 3), [2, 2]),
+        ((2, 11, 5, 6), [1, 1]),
     ],
     3: [((2, 2, 5, 4, 7), [2, 3, 4]), ((3, 4, 6, 8), [1, 3, 2])],
 }
@@ -104,6 +105,13 @@ def maximising(name, function, cases, passed=slice(1, None), large_cases=tuple):
     )
 
 
+def large_maximum_cases():
+    yield case(tied(torch.float32, 4, 32, 70, 71), [3], [2], [1], [1], False)
+    yield case(tied(torch.bfloat16, 1, 23, 37, 301), [2, 3], [1, 2], [1], [3, 2], True)
+    # Too large a window for a box.
+    yield case(tied(torch.float16, 1, 17, 101, 103), [99], [2], [0], [1], False)
+
+
 def masked(x, *window):
     return aten.max_pool2d_with_indices(x, *window)[0], torch.empty(0, dtype=torch.int8)
 
@@ -155,7 +163,7 @@ ENTRIES = [
         "MaxPool2dWithIndices",
         aten.max_pool2d_with_indices,
         partial(maximum_cases, WINDOWS),
-        large_cases=lambda: [case(tied(torch.float32, 4, 32, 70, 71), [3], [2], [1], [1], False)],
+        large_cases=large_maximum_cases,
     ),
     *maximising(
         "MaxPool3dWithArgmax", aten.max_pool3d_with_indices, partial(maximum_cases, VOLUMES)

@@ -7,7 +7,7 @@ from torch.nn import functional
 
 from ..entry import Entry, Tolerance, case, refusal
 from ..oracle import gradients, in_doubles
-from ..values import FLOATS, finite, sample
+from ..values import FLOATS, finite, moderate, sample, small
 
 aten = torch.ops.aten
 CLOSE = Tolerance(8, floor=8)
@@ -24,6 +24,31 @@ def resizing_cases(axes, make, alignments, has_scales, dtype):
         size = [int(extent * scale) for extent, scale in zip(extents, scales, strict=True)]
         passed = [float(scale) if given else 0.0 for scale in scales] if has_scales else []
         yield case(make(dtype, 2, 3, *extents), size, *aligned, *passed)
+
+
+# Shapes and sizes that are cut into boxes along each axis, in which rows are short, long or sparse.
+LARGE = {
+    1: [((1, 1, 30_003), [80_008]), ((2, 19, 1501), [601])],
+    2: [
+        ((1, 3, 61, 301), [170, 701]),
+        ((3, 70, 7, 9), [13, 5]),
+        ((1, 2, 301, 907), [43, 101]),
+        ((1, 5, 20, 33), [20, 47]),
+    ],
+    3: [((1, 2, 19, 23, 37), [41, 11, 67])],
+}
+
+WITH_LARGE_CASES = (
+    "UpsampleLinear1d",
+    "UpsampleBicubic2d",
+    "UpsampleTrilinear3d",
+    "UpsampleBilinear2dAA",
+)
+
+
+def large_cases(axes, make, *rest):
+    for number, (shape, size) in enumerate(LARGE[axes]):
+        yield case(make(FLOATS[2 - number % 3], *shape), size, *rest, *[0.0] * axes)
 
 
 def with_scales(function):
@@ -45,7 +70,10 @@ def nearest(name, axes, function, has_scales=True):
         if has_scales and axes != 2:  # For small images, PyTorch's ignores such a scale.
             yield case(sample(dtype, 1, 2, *[4] * axes), [8] * axes, *[2.125] * axes)
 
-    return Entry(name, (torch.uint8, *FLOATS), partial(picked, function), cases, refusals=[NO_SIZE])
+    large = partial(large_cases, axes, sample) if name == "UpsampleNearest2dV2" else tuple
+    return Entry(
+        name, (torch.uint8, *FLOATS), partial(picked, function), cases, large, refusals=[NO_SIZE]
+    )
 
 
 def backward(name, axes, resize, alignments=((),)):
@@ -57,31 +85,80 @@ def backward(name, axes, resize, alignments=((),)):
     def oracle(gradient, size, shape, *rest):
         return gradients(lambda x: resize(x, size, *rest), gradient, gradient.new_zeros(shape))
 
-    return Entry(name, FLOATS, in_doubles(oracle), cases, tolerance=CLOSE, refusals=[NO_SIZE])
+    def large():
+        for call in large_cases(axes, finite, *alignments[0]):
+            x, size, *rest = call.arguments
+            yield case(finite(x.dtype, *x.shape[:2], *size), size, list(x.shape), *rest)
+
+    chosen = large if name.removesuffix("Backward") in WITH_LARGE_CASES else tuple
+    return Entry(
+        name, FLOATS, in_doubles(oracle), cases, chosen, tolerance=CLOSE, refusals=[NO_SIZE]
+    )
 
 
 def interpolating(name, axes, function, *backward_names):
     alignments = [(False,), (True,)]
     cases = partial(resizing_cases, axes, finite, alignments, True)
+    large = partial(large_cases, axes, finite, False) if name in WITH_LARGE_CASES else tuple
     yield Entry(
-        name, FLOATS, in_doubles(with_scales(function)), cases, tolerance=CLOSE, refusals=[NO_SIZE]
+        name,
+        FLOATS,
+        in_doubles(with_scales(function)),
+        cases,
+        large,
+        tolerance=CLOSE,
+        refusals=[NO_SIZE],
     )
     for suffix in backward_names or ["Backward"]:
         yield backward(name + suffix, axes, with_scales(function), alignments)
 
 
-def sampling_cases(axes, dtype):
+def grid_of(dtype, *shape):
     """The places are short binary fractions, and none lies on a pixel or midway between two."""
-    for mode, outside, aligned in product(range(5 - axes), range(3), (False, True)):
-        grid = ((torch.randint(-32, 32, (2, *(2, 3, 11)[-axes:], axes)) * 2 + 1) / 32).to(dtype)
-        yield case(finite(dtype, 2, 3, *(3, 4, 6)[-axes:]), grid, mode, outside, aligned)
+    return ((torch.randint(-32, 32, shape) * 2 + 1) / 32).to(dtype)
+
+
+def sampling_cases(axes, dtype):
+    """Few channels and sparse places are read where they lie, and other channels side by side."""
+    for number, settings in enumerate(product(range(5 - axes), range(3), (False, True))):
+        channels = (3, 1, 7, 2, 21)[number % 5]
+        make = finite if channels <= 3 else small
+        grid = grid_of(dtype, 2, *(2, 3, 11)[-axes:], axes)
+        yield case(make(dtype, 2, channels, *(3, 4, 6)[-axes:]), grid, *settings)
+    yield case(
+        small(dtype, 1, 18, *(5, 9, 11)[-axes:]),
+        grid_of(dtype, 1, *[1] * (axes - 1), 3, axes),
+        0,
+        0,
+        False,
+    )
+
+
+def large_sampling_cases(axes):
+    for dtype, images, channels, mode in [
+        (torch.float32, 1, 35, 0),
+        (torch.bfloat16, 3, 3, 0),
+        (torch.float32, 2, 2, 1),
+    ]:
+        x = small(dtype, images, channels, *(5, 43, 59)[-axes:], low=-1, high=1)
+        yield case(x, grid_of(dtype, images, *(2, 37, 61)[-axes:], axes), mode, images - 1, False)
 
 
 def sampling(axes, function):
-    def backward_cases(dtype):
-        for number, call in enumerate(sampling_cases(axes, dtype)):
-            shape = in_doubles(function)(*call.arguments).shape
-            yield case(finite(dtype, *shape), *call.arguments, [number % 5 != 3, number % 5 != 4])
+    def cases(dtype):
+        yield from sampling_cases(axes, dtype)
+        # A tap outside the image is zero, whatever the nearest pixel is.
+        for channels in (1, 5):
+            grid = grid_of(dtype, 1, *(2, 3, 11)[-axes:], axes)
+            grid[..., 0, :] = 60_000
+            yield case(moderate(dtype, 1, channels, *(3, 4, 6)[-axes:]), grid, 0, 0, False)
+
+    def with_gradients(calls):
+        for number, call in enumerate(calls):
+            x, grid, *_ = call.arguments
+            make = finite if x.numel() <= 2 * 3 * 72 else small
+            gradient = make(x.dtype, *x.shape[:2], *grid.shape[1:-1])
+            yield case(gradient, *call.arguments, [number % 7 != 3, number % 7 != 4])
 
     def backward_oracle(gradient, x, grid, *rest):
         return gradients(
@@ -97,7 +174,8 @@ def sampling(axes, function):
         name,
         FLOATS,
         in_doubles(function),
-        partial(sampling_cases, axes),
+        cases,
+        partial(large_sampling_cases, axes),
         tolerance=CLOSE,
         refusals=refusals,
     )
@@ -105,7 +183,8 @@ def sampling(axes, function):
         f"{name}Backward",
         FLOATS,
         in_doubles(backward_oracle),
-        backward_cases,
+        lambda dtype: with_gradients(sampling_cases(axes, dtype)),
+        lambda: with_gradients(large_sampling_cases(axes)),
         tolerance=Tolerance(8, floor=64),
         refusals=refusals,
     )
