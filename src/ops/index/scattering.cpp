@@ -43,9 +43,12 @@ void scatter_elements(Plan& plan, const Tensor& self, int64_t dim, const Tensor&
   check_index(plan, index, lifted(self).shape[axis]);
   const View updates = updates_for(plan, src, index, self.type);
   const View staged = staging_copy(plan, self, out);
-  // The sum of some halves can overflow where their mean does not.
-  const View results =
-      reduction == mean_reduction ? converted(plan, staged, working_type(self.type)) : staged;
+  // The sum of some halves can overflow where their mean does not. Widening only the places that
+  // are named pays if those are few.
+  const bool widens =
+      reduction == mean_reduction || ((combine == Combine::add || combine == Combine::multiply) &&
+                                      out.type == self.type && self.count() / 8 <= index.count());
+  const View results = widens ? converted(plan, staged, working_type(self.type)) : staged;
   const auto scatter = [&](Combine how, const View& values, const View& target) {
     scatter_into(plan, how, values, elements_along(lifted(target), axis, lifted(index)));
   };

@@ -191,7 +191,15 @@ ENTRIES = [
                 positions(99, 2053),
                 signs(torch.float32, 2053, 515),
                 1,
-            )
+            ),
+            # Threads share a sorted index by its runs.
+            case(
+                signs(torch.float32, 99, 23),
+                0,
+                positions(99, 4099).sort()[0],
+                signs(torch.float32, 4099, 23),
+                1,
+            ),
         ],
         faults=[*SLICE_FAULTS, outside("index", 0, 1, 2, -1)],
         refusals=SLICE_REFUSALS,

@@ -1,5 +1,7 @@
+#include <algorithm>
 #include <bit>
 #include <cstring>
+#include <vector>
 
 #include "backend/combining.h"
 #include "backend/cpu/elementwise/routine.h"
@@ -83,6 +85,24 @@ void combine_rows(RowPairs pairs, const Routine& combine, int64_t length, int64_
   }
 }
 
+/// An index that is a sorted list, as in sums of segments, can be cut wherever its value changes.
+/// Each thread then reads only its own updates. Returns the ends of some shares, or nothing.
+std::vector<int64_t> cuts_of_sorted(const LookupWalk& walk, const Array& index, int shares) {
+  const LoopNest& loops = walk.loops();
+  if (shares == 1 || loops.size() != 2 || loops[0].strides[LookupWalk::index] != index.width())
+    return {};
+  const auto cut = [&]<typename T>(const T* first) -> std::vector<int64_t> {
+    const std::span list(first, loops[0].extent);
+    if (list[0] < 0 || !std::ranges::is_sorted(list)) return {};
+    std::vector<int64_t> cuts(shares + 1, std::ssize(list));
+    for (int k = 0; k < shares; ++k)
+      cuts[k] = std::ranges::lower_bound(list, list[list.size() * k / shares]) - list.begin();
+    return cuts;
+  };
+  return index.type == ElementType::int32 ? cut(reinterpret_cast<const int32_t*>(index.data))
+                                          : cut(reinterpret_cast<const int64_t*>(index.data));
+}
+
 using ScatterKernel = void (*)(LookupStrip);
 
 ScatterKernel kernel_for(Combine combine, ElementType type) {
@@ -133,15 +153,24 @@ void run(const Scatter& step, const Plan& plan) {
     return scatter_elements(walk, kernel_for(step.combine, updates.type), bytes);
   }
 
+  const auto scatter_rows = [&](const LookupWalk& part, int64_t owner, int owners) {
+    part.visit(0, part.strip_count(), [&](const LookupStrip& strip) {
+      std::array<simd::RowPair, most_entries> room;
+      const RowPairs pairs = own_rows(strip, owner, owners, room.data());
+      if (adds_floats) return simd::add_rows(pairs, strip.slice_length);
+      combine_rows(pairs, for_rows, strip.slice_length, strip.slice_length * updates.width());
+    });
+  };
   const int owners = threads_for(bytes);
+  const std::vector<int64_t> cuts =
+      cuts_of_sorted(walk, Array::of(step.target.index, plan), owners);
   parallel_for(owners, bytes / owners, [&](int64_t first, int64_t last) {
     for (int64_t owner = first; owner < last; ++owner) {
-      walk.visit(0, walk.strip_count(), [&](const LookupStrip& strip) {
-        std::array<simd::RowPair, most_entries> room;
-        const RowPairs pairs = own_rows(strip, owner, owners, room.data());
-        if (adds_floats) return simd::add_rows(pairs, strip.slice_length);
-        combine_rows(pairs, for_rows, strip.slice_length, strip.slice_length * updates.width());
-      });
+      if (cuts.empty()) {
+        scatter_rows(walk, owner, owners);
+      } else if (cuts[owner] < cuts[owner + 1]) {
+        scatter_rows(walk.part(0, cuts[owner], cuts[owner + 1] - cuts[owner]), 0, 1);
+      }
     }
   });
 }

@@ -1,6 +1,7 @@
 #include "backend/cpu/simd/sampling.h"
 
 #include <cmath>
+#include <cstring>
 
 #include "backend/cpu/simd/move.h"
 #include "core/numbers.h"
@@ -26,9 +27,8 @@ struct alignas(64) PerPoint : std::array<T, point_group> {};
 
 template <typename T, typename Value>
 HWY_INLINE void set_each(PerPoint<T>& results, Value value) {
-  T* __restrict to = results.data();
 #pragma GCC unroll 1
-  for (int k = 0; k < point_group; ++k) to[k] = value(k);
+  for (int k = 0; k < point_group; ++k) results[k] = value(k);
 }
 
 /// Each point's neighbours along one axis. The offset of one outside the image is negative.
@@ -103,7 +103,6 @@ class Corners {
         for (int corner = 0; corner < done; ++corner) {
           T* to = corners[tap * done + corner].data();
           const T* from = earlier[corner].data();
-#pragma GCC ivdep
           for (int k = 0; k < point_group; ++k) to[k] = join(from[k], own[k]);
         }
       }
@@ -121,40 +120,46 @@ class Corners {
     const float shift = how_.align_corners ? 0 : -0.5F;
     PerPoint<float> places;
     PerPoint<float> slopes;
-    PerPoint<float> base;
     set_each(places, [&](int k) { return (coordinates[k] + 1) * scale + shift; });
     if (with_slopes) slopes.fill(scale);
     if (mode != Mode::cubic) bring_inside(how_, extent, places, with_slopes ? &slopes : nullptr);
-    if (mode == Mode::nearest) {
-      set_each(base, [&](int k) { return std::rint(places[k]); });
-      taps.weights[0].fill(1);
-    } else {
-      set_each(base, [&](int k) { return std::floor(places[k]); });
-    }
+    const auto offset_of = [=](float whole) {
+      const bool is_inside = (whole >= 0) & (whole < extent);
+      return static_cast<int32_t>(is_inside ? whole : 0) * stride - (is_inside ? 0 : 1);
+    };
 
-    for (int tap = 0; tap < taps_; ++tap) {
-      const auto step = static_cast<float>(mode == Mode::cubic ? tap - 1 : tap);
-      const auto distance = [&](int k) { return places[k] - (base[k] + step); };
-      PerPoint<float> wholes;
-      set_each(wholes, [&](int k) { return base[k] + step; });
-      if (mode == Mode::linear) {
-        const float side = tap == 0 ? -1 : 1;
-        set_each(taps.weights[tap], [&](int k) { return 1 + distance(k) * side; });
-        if (with_slopes) set_each(taps.slopes[tap], [&](int k) { return side * slopes[k]; });
-      } else if (mode == Mode::cubic) {
-        set_each(taps.weights[tap],
-                 [&](int k) { return function::CubicWeight::apply(distance(k), sharpness); });
-        if (with_slopes) {
-          set_each(taps.slopes[tap], [&](int k) {
-            return function::CubicSlope::apply(distance(k), sharpness) * scale;
-          });
-        }
-        bring_inside(how_, extent, wholes, nullptr);
+    if (mode == Mode::nearest) {
+      set_each(taps.offsets[0], [&](int k) { return offset_of(std::rint(places[k])); });
+      taps.weights[0].fill(1);
+      return;
+    }
+    if (mode == Mode::linear) {
+#pragma GCC unroll 1
+      for (int k = 0; k < point_group; ++k) {
+        const float base = std::floor(places[k]);
+        taps.weights[0][k] = 1 - (places[k] - base);
+        taps.weights[1][k] = places[k] - base;
+        taps.offsets[0][k] = offset_of(base);
+        taps.offsets[1][k] = offset_of(base + 1);
       }
-      set_each(taps.offsets[tap], [&](int k) {
-        const bool is_inside = (wholes[k] >= 0) & (wholes[k] < extent);
-        return static_cast<int32_t>(is_inside ? wholes[k] : 0) * stride - (is_inside ? 0 : 1);
+      if (!with_slopes) return;
+      set_each(taps.slopes[0], [&](int k) { return -slopes[k]; });
+      taps.slopes[1] = slopes;
+      return;
+    }
+    for (int tap = 0; tap < taps_; ++tap) {
+      PerPoint<float> wholes;
+      set_each(wholes, [&](int k) { return std::floor(places[k]) + static_cast<float>(tap - 1); });
+      set_each(taps.weights[tap], [&](int k) {
+        return function::CubicWeight::apply(places[k] - wholes[k], sharpness);
       });
+      if (with_slopes) {
+        set_each(taps.slopes[tap], [&](int k) {
+          return function::CubicSlope::apply(places[k] - wholes[k], sharpness) * scale;
+        });
+      }
+      bring_inside(how_, extent, wholes, nullptr);
+      set_each(taps.offsets[tap], [&](int k) { return offset_of(wholes[k]); });
     }
   }
 
@@ -267,25 +272,16 @@ struct InPlanes {
   /// Adds the products of some factors with the pixels at one corner.
   HWY_INLINE static void add_products(PerPoint<float>& sums, const float* factors,
                                       const std::byte* plane, const PerPoint<int32_t>& offsets) {
-    const hn::ScalableTag<float> d;
-    const hn::RebindToSigned<decltype(d)> di;
-    for (int first = 0; first < point_group; first += lanes<decltype(d)>) {
-      const auto wanted = hn::Load(di, &offsets[first]);
-      const auto safe = hn::Max(wanted, hn::Zero(di));
-      hn::Vec<decltype(d)> values;
-      if constexpr (std::same_as<T, float>) {
-        values = hn::GatherIndex(d, reinterpret_cast<const float*>(plane), safe);
-      } else {
-        std::array<float, lanes<decltype(d)>> widened;
-        for (size_t k = 0; k < widened.size(); ++k)
-          widened[k] =
-              reinterpret_cast<const T*>(plane)[std::max(offsets[first + k], 0)].to_float();
-        values = hn::LoadU(d, widened.data());
-      }
-      values = hn::IfThenElseZero(hn::RebindMask(d, hn::Eq(wanted, safe)), values);
-      hn::Store(hn::MulAdd(hn::Load(d, factors + first), values, hn::Load(d, &sums[first])), d,
-                &sums[first]);
-    }
+    PerPoint<uint32_t> safe;
+    set_each(safe, [&](int k) { return std::max(offsets[k], 0); });
+    PerPoint<T> values;
+#pragma GCC unroll 8
+    for (int k = 0; k < point_group; ++k)
+      std::memcpy(&values[k], plane + safe[k] * sizeof(T), sizeof(T));
+    set_each(sums, [&](int k) {
+      const auto value = cast<float>(values[k]);
+      return sums[k] + factors[k] * (offsets[k] < 0 ? 0 : value);
+    });
   }
 
   static void sample(const Corners& corners, const SampledImage& image, float* rows,
@@ -313,7 +309,6 @@ struct InPlanes {
     for (int axis = 0; axis < image.axes; ++axis, slopes += pitch) {
       corners.weigh(axis);
       for (int corner = 0; corner < corners.count; ++corner) {
-#pragma GCC ivdep
         for (int k = 0; k < point_group; ++k)
           slopes[k] += corners.weights[corner][k] * dots[corner][k];
       }

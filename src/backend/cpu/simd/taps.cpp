@@ -14,8 +14,8 @@ namespace {
 
 /// Makes a row in pieces of some vectors. A few taps, if their number is known, stay in registers.
 template <int Vectors, typename From, typename To, size_t Count>
-HWY_INLINE void weigh_row(std::byte* target, RowStack source, int64_t length,
-                          std::span<const Tap, Count> taps) {
+HWY_INLINE void add_taps(RowStack target, RowStack source, int64_t length,
+                         std::span<const Tap, Count> taps) {
   constexpr int64_t step = lanes<Floats>;
   for (int64_t start = 0; start < length; start += Vectors * step) {
     const int64_t first = overlapping(start, Vectors * step, length);
@@ -24,12 +24,15 @@ HWY_INLINE void weigh_row(std::byte* target, RowStack source, int64_t length,
     sums.fill(hn::Set(Floats(), taps.empty() ? 0.0F : -0.0F));
     for (const Tap tap : taps) {
       const std::byte* row = source.data + tap.row * source.row_stride + first * sizeof(From);
+      prefetch(row, source.matrix_stride, Vectors * step * sizeof(From));
       for (int k = 0; k < Vectors; ++k) {
         sums[k] = hn::MulAdd(hn::Set(Floats(), tap.weight),
                              load_floats<From>(row + k * step * sizeof(From)), sums[k]);
       }
     }
-    std::byte* to = target + first * sizeof(To);
+    std::byte* to = target.data + first * sizeof(To);
+    // A box has too many short runs of memory for the hardware to follow.
+    prefetch(to, target.matrix_stride, Vectors * step * sizeof(To));
     if constexpr (Vectors == 1) {
       std::array<std::byte, pair_lanes * sizeof(To)> twice;
       store_pair<To>({sums[0], sums[0]}, twice.data(), Stores::cached);
@@ -45,17 +48,17 @@ template <int Vectors, typename From, typename To>
 HWY_FLATTEN HWY_NOINLINE void weigh_vectors(RowStack target, RowStack source, int64_t matrices,
                                             int64_t length, TapLists lists) {
   for (; matrices > 0; --matrices) {
-    std::byte* to = target.data;
+    RowStack row = target;
     for (const Tap* begin = lists.taps; const int32_t end : lists.ends) {
       const std::span taps(begin, lists.taps + end);
       if (Vectors > 1 && taps.size() == 2) {
         const std::array two{taps[0], taps[1]};
-        weigh_row<Vectors, From, To>(to, source, length, std::span(two));
+        add_taps<Vectors, From, To>(row, source, length, std::span(two));
       } else {
-        weigh_row<Vectors, From, To>(to, source, length, taps);
+        add_taps<Vectors, From, To>(row, source, length, taps);
       }
       begin += taps.size();
-      to += target.row_stride;
+      row.data += row.row_stride;
     }
     target.data += target.matrix_stride;
     source.data += source.matrix_stride;

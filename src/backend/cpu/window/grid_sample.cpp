@@ -59,7 +59,7 @@ class Sampling {
                          : step.mode == GridSample::Mode::cubic ? 16
                                                                 : 1 << axes_;
     const bool is_sparse = 2 * taps * points < pixels_;
-    const bool is_thin = images.shape[1] <= 2 && images.type == ElementType::float32;
+    const bool is_thin = images.shape[1] <= 2;
     interleaves_ = !can_stay || !(is_sparse || is_thin);
     point_cost_ = 4 * (taps + 4) * (lanes_for(group_) + 4) / 4;
     group_cost = points * point_cost_ + (interleaves_ ? 8 * pixels_ * lanes_for(group_) : 0);

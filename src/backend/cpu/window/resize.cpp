@@ -181,7 +181,8 @@ void resize_box(const Array& output, const Array& input, std::span<const AxisPas
     return RowLoops(a, b, axis).length >= least;
   };
   const bool is_last = next + 1 == passes.size() && !divides;
-  const bool turning_pays = input.count() >= least * input.shape[axis] &&
+  const bool turning_pays = input.count() <= 3 * most_box_elements &&
+                            input.count() >= least * input.shape[axis] &&
                             input.shape[axis] <= most_turned_per_tap * pass.table->tap_count();
   if (is_last && !(is_half(input.type) && is_half(output.type)) &&
       (has_rows(output, input) || (!turning_pays && !has_rows(input, input))))
@@ -204,15 +205,18 @@ void resize_box(const Array& output, const Array& input, std::span<const AxisPas
   resize_box(output, changed.array(), passes, next + 1);
 }
 
-/// The most that a box holds at any stage. Inputs that the first change skips are never copied.
-double stage_elements(const Shape& piece, const Shape& inputs, const AxisChanges& changes) {
+/// The most that a box holds at any stage. The first change reads its inputs where they lie if they
+/// are in rows, or if it skips most of them.
+double stage_elements(const Shape& piece, const Shape& inputs, const AxisChanges& changes,
+                      bool starts_in_rows) {
   auto elements = static_cast<double>(element_count(piece));
   for (const AxisChange& change : changes) {
     const auto outputs = static_cast<double>(piece[change.axis]);
     double held =
         std::min(change.inputs_for(piece[change.axis]), static_cast<double>(inputs[change.axis]));
-    if (&change == changes.begin() && change.inputs_per_output > 1)
-      held = std::min(held, most_turned_per_tap * change.taps_per_output * outputs + change.margin);
+    if (&change == changes.begin() && change.inputs_per_output > 1 &&
+        (starts_in_rows || change.inputs_per_output > most_turned_per_tap * change.taps_per_output))
+      held = outputs;
     // What the last change makes goes straight to the output, as a rule.
     elements *= std::max(held / outputs, &change == &changes.back() ? 0.25 : 1.0);
   }
@@ -223,11 +227,13 @@ double stage_elements(const Shape& piece, const Shape& inputs, const AxisChanges
 /// if they share cache lines, or are all that rows can be made of.
 Boxes resized_boxes(const Array& output, const Array& input, const AxisChanges& changes) {
   Boxes boxes{output.shape};
+  const int inner_input = memory_order(input).back();
+  const bool starts_in_rows =
+      inner_input != changes[0].axis && input.strides[inner_input] == input.width();
   const auto is_too_large = [&] {
-    return stage_elements(boxes.piece, input.shape, changes) > most_box_elements;
+    return stage_elements(boxes.piece, input.shape, changes, starts_in_rows) > most_box_elements;
   };
   const AxisOrder order = memory_order(output);
-  const int inner_input = memory_order(input).back();
   for (const int64_t least : {24, 6, 2, 0}) {
     for (const int axis : order) {
       const AxisChange* change = std::ranges::find(changes, axis, &AxisChange::axis);

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <numeric>
-#include <ranges>
 
 #include "plan/neighbours.h"
 
@@ -37,12 +36,18 @@ Span targets_reaching(const Weighting& weighting, Span sources) {
   // In the other kinds, a later target has no earlier sources.
   std::vector<Weighting::Term> terms;
   const auto count_targets = [&](FunctionRef<bool(Span)> comes_before) {
-    const auto targets = std::views::iota(int64_t{0}, weighting.targets);
-    return *std::ranges::partition_point(targets, [&](int64_t target) {
+    int64_t low = 0;
+    for (int64_t high = weighting.targets; low < high;) {
+      const int64_t middle = std::midpoint(low, high);
       terms.clear();
-      weighting.append_terms(target, terms);
-      return comes_before(reach_of(terms, weighting.sources));
-    });
+      weighting.append_terms(middle, terms);
+      if (comes_before(reach_of(terms, weighting.sources))) {
+        low = middle + 1;
+      } else {
+        high = middle;
+      }
+    }
+    return low;
   };
   const int64_t first =
       count_targets([&](Span reach) { return reach.first + reach.count <= sources.first; });
@@ -111,21 +116,22 @@ Span TapTable::list_terms(const Weighting& weighting, Span targets, bool only_su
 
 /// Sorts the taps by their sources, by counting.
 void TapTable::transpose(int64_t first_source) {
-  const auto output_of = [shift = first_source - outputs_.first](const simd::Tap& tap) {
-    return static_cast<size_t>(tap.row + shift);
-  };
-  std::vector<int32_t>& ends = lists_.ends;
-  ends.assign(outputs_.count, 0);
-  for (const simd::Tap& tap : untransposed_.taps) {
-    if (output_of(tap) < ends.size()) ++ends[output_of(tap)];
+  lists_.ends.assign(outputs_.count, 0);
+  const std::span ends(lists_.ends);
+  const std::span<const simd::Tap> given(untransposed_.taps);
+  const int64_t shift = first_source - outputs_.first;
+  for (const simd::Tap tap : given) {
+    if (const size_t output = tap.row + shift; output < ends.size()) ++ends[output];
   }
   lists_.taps.resize(std::reduce(ends.begin(), ends.end()));
   std::exclusive_scan(ends.begin(), ends.end(), ends.begin(), 0);
-  for (int32_t input = 0, k = 0; input < inputs_.count; ++input) {
-    for (; k < untransposed_.ends[input]; ++k) {
-      const simd::Tap& tap = untransposed_.taps[k];
-      if (output_of(tap) < ends.size()) lists_.taps[ends[output_of(tap)]++] = {input, tap.weight};
+  const std::span taps(lists_.taps);
+  for (int32_t input = 0, k = 0; const int32_t end : untransposed_.ends) {
+    for (; k < end; ++k) {
+      if (const size_t output = given[k].row + shift; output < ends.size())
+        taps[ends[output]++] = {input, given[k].weight};
     }
+    ++input;
   }
 }
 
