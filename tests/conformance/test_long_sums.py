@@ -47,7 +47,7 @@ def quantised_products(real, dtype):
 
 
 def convolutions(real, dtype):
-    """Direct, unfolded, pointwise, depthwise and transposed; and many positions for each weight."""
+    """Each method of convolving, over many channels; and many positions for each weight."""
     for shapes, options in [
         (((1, 300, 5, 5), (33, 300, 3, 3)), {"padding": 1}),
         (((1, 300, 5, 5), (7, 300, 3, 3)), {"padding": 1}),
@@ -55,6 +55,9 @@ def convolutions(real, dtype):
         (((1, 3, 700), (3, 1, 600)), {"groups": 3}),
         (((1, 300, 5, 5), (300, 4, 4, 4)), {"stride": 2, "extra": [1]}),
         (((1, 200, 2, 2), (200, 4, 5, 5)), {"stride": 2, "extra": [0]}),
+        (((1, 300, 8, 8), (33, 300, 3, 3)), {"padding": 1}),
+        (((3, 17, 40, 40), (32, 17, 3, 3)), {"padding": 1}),
+        (((6, 8, 40, 40), (8, 1, 3, 3)), {"padding": 1, "groups": 8}),
         (((6, 2, 50, 50), (4, 2, 3, 3)), {"padding": 1, "stride": [1, 2]}),
     ]:
         call = refilled(images.convolved(dtype, *shapes, **options), real)

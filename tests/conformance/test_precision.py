@@ -79,15 +79,28 @@ def run_on_images(acl, name, arguments, soc):
         return run(acl, name, labelled)
 
 
-# Unfolded or direct, with or without padding, and with a gradient that is a convolution or is not.
-@pytest.mark.parametrize(("channels", "padding", "stride"), [(5, 1, 1), (33, 0, 1), (33, 1, 2)])
+# The channels of the images and of the filters, the padding and the stride. Unfolded; by products,
+# with or without padding and phases; by Winograd; by dots; and depthwise.
+LAYERS = [
+    (6, (5, 6), 1, 1),
+    (6, (33, 6), 0, 1),
+    (6, (33, 6), 1, 2),
+    (32, (33, 32), 1, 1),
+    (17, (2, 17), 1, 1),
+    (9, (9, 1), 1, 1),
+]
+
+
+@pytest.mark.parametrize("layer", LAYERS, ids=str)
 @pytest.mark.parametrize(("soc", "mode", "rounded"), MODES)
-def test_convolutions_round_their_operands(acl, channels, padding, stride, soc, mode, rounded):
-    x, weight, bias = torch.randn(2, 6, 9, 9), torch.randn(channels, 6, 3, 3), torch.randn(channels)
+def test_convolutions_round_their_operands(acl, layer, soc, mode, rounded):
+    inputs, (channels, depth), padding, stride = layer
+    x, weight = torch.randn(2, inputs, 9, 33), torch.randn(channels, depth, 3, 3)
+    bias, groups = torch.randn(channels), inputs // depth
     operands = [rounded(x).requires_grad_(), rounded(weight).requires_grad_()]
-    expected = functional.conv2d(*operands, bias.double(), stride, padding)
+    expected = functional.conv2d(*operands, bias.double(), stride, padding, 1, groups)
     gradient = torch.randn(expected.shape)
-    sliding = [[stride] * 2, [padding] * 2, [1, 1], False, [0, 0], 1]
+    sliding = [[stride] * 2, [padding] * 2, [1, 1], False, [0, 0], groups]
 
     forward = run_on_images(acl, "Convolution", [x, weight, bias, *sliding, gradient, mode], soc)
     assert_close(contents(forward[-2]), expected)
@@ -96,6 +109,18 @@ def test_convolutions_round_their_operands(acl, channels, padding, stride, soc, 
     expected.backward(rounded(gradient))
     for found, operand in zip(backward[-3:-1], operands, strict=True):
         assert_close(contents(found), operand.grad)
+
+
+def test_a_gradient_of_filters_saturates_its_operands(acl):
+    x, weight, gradient = (
+        torch.full((1, 8, 1, 1), 1e5),
+        torch.ones(8, 8, 1, 1),
+        torch.ones(1, 8, 1, 1),
+    )
+    sliding = [[1, 1], [0, 0], [1, 1], False, [0, 0], 1]
+    arguments = [gradient, x, weight, [8], *sliding, [True] * 3, 2, x, weight, torch.empty(8)]
+    found = contents(run_on_images(acl, "ConvolutionBackward", arguments, INFERENCE)[-2])
+    assert found.unique().tolist() == [65504]
 
 
 @pytest.mark.parametrize(("stride", "rounded"), [(32, torch.Tensor.double), (16, as_hf32)])

@@ -25,6 +25,8 @@ void run(const Matmul& step, const Plan& plan);
 void run(const QuantisedMatmul& step, const Plan& plan);
 void run(const Convolve& step, const Plan& plan);
 void run(const Contract& step, const Plan& plan);
+void run(const Convolution& step, const Plan& plan);
+void run(const FilterGradient& step, const Plan& plan);
 void run(const Attend& step, const Plan& plan);
 void run(const AttendWithDropout& step, const Plan& plan);
 void run(const AttendGradient& step, const Plan& plan);
@@ -40,6 +42,10 @@ void run(const Ctc& step, const Plan& plan);
 void run(const CtcGradient& step, const Plan& plan);
 void run(const CompactRuns& step, const Plan& plan);
 void run(const Compact& step, const Plan& plan);
+
+/// Those in FLOAT over one or two axes, with a compact window and channels to fill the lanes.
+bool suits_kernel(const Convolution& step);
+bool suits_kernel(const FilterGradient& step);
 
 /// Short or scattered lines are better worked on side by side, as the parts of a softmax do.
 /// Those also need no copy of a line that is very long.

@@ -45,6 +45,31 @@ def random_convolution(dtype, transposed):
     return convolved(dtype, images, (*filters, *taps), stride, padding, dilation, groups, extra)
 
 
+def wide_convolutions(dtype):
+    """With channels enough to fill the lanes. Each reaches another of the CPU's methods."""
+    # Winograd: on both axes, on either, in pieces, in groups and transposed.
+    yield convolved(dtype, (2, 33, 9, 11), (34, 33, 3, 3), padding=[1, 0, 2, 1])
+    yield convolved(dtype, (1, 45, 151), (50, 45, 3), padding=1)
+    yield convolved(dtype, (1, 70, 20, 7), (66, 70, 7, 1), padding=[3, 0])
+    yield convolved(dtype, (1, 33, 13, 12), (35, 33, 4, 7), padding=[1, 3])
+    yield convolved(dtype, (1, 64, 9, 12), (64, 33, 3, 3), padding=[0, 2], groups=2, extra=[0])
+    # Depthwise: by sweeps with each height of stack, and in the lanes.
+    for rows, window, dilation in [
+        (9, (3, 3), 1),
+        (12, (5, 2), 1),
+        (8, (7, 7), 1),
+        (18, (2, 3), 2),
+    ]:
+        padding = [taps // 2 for taps in window]
+        yield convolved(dtype, (1, 10, rows, 37), (10, 1, *window), 1, padding, dilation, 10)
+    yield convolved(dtype, (3, 38, 7, 5), (38, 1, 3, 5), stride=2, padding=[1, 2], groups=38)
+    # Few outputs; few inputs; and phases, of which some have no tap.
+    yield convolved(dtype, (2, 42, 6, 9), (4, 21, 3, 3), padding=1, groups=2)
+    yield convolved(dtype, (1, 19, 5, 6), (19, 3, 4, 3), stride=2, padding=1, extra=[1])
+    yield convolved(dtype, (1, 2, 9, 41), (18, 2, 4, 4), stride=4, padding=2)
+    yield convolved(dtype, (2, 9, 5, 33), (9, 18, 2, 3), [3, 2], 1, [1, 2], extra=[2, 1])
+
+
 def convolution_cases(dtype):
     yield convolved(dtype, (2, 3, 6, 7), (4, 3, 3, 3), padding=1)
     yield convolved(dtype, (2, 20, 5, 9), (18, 20, 1, 1))
@@ -57,6 +82,8 @@ def convolution_cases(dtype):
     yield convolved(dtype, (2, 3, 5, 5), (32, 3, 1, 1), stride=2)
     yield convolved(dtype, (0, 2, 4, 4), (2, 2, 3, 3))
     yield convolved(dtype, (2, 3, 2), (3, 2, 40), stride=3, extra=[1])
+    if dtype != torch.float64:
+        yield from wide_convolutions(dtype)
     for _ in range(6):
         yield random_convolution(dtype, transposed=False)
         yield random_convolution(dtype, transposed=True)
@@ -68,6 +95,10 @@ def large_convolutions():
     yield convolved(torch.float32, (9, 70, 7, 7), (130, 70, 3, 3), padding=1)
     yield convolved(torch.float16, (2, 3, 131, 140), (16, 3, 7, 7), stride=2, padding=3)
     yield convolved(torch.float32, (2, 20, 40, 40), (20, 30, 4, 4), stride=2, extra=[0])
+    # Several slabs of input channels, a row in several pieces, and sums in several parts.
+    yield convolved(torch.float32, (1, 270, 6, 7), (100, 270, 3, 3), padding=1)
+    yield convolved(torch.bfloat16, (1, 9, 41, 300), (9, 1, 3, 3), padding=1, groups=9)
+    yield convolved(torch.float32, (2, 20, 45, 47), (20, 1, 5, 5), 2, 2, groups=20)
 
 
 # The images, the window, its stride and its padding.
