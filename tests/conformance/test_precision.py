@@ -79,10 +79,11 @@ def run_on_images(acl, name, arguments, soc):
         return run(acl, name, labelled)
 
 
-# The channels of the images and of the filters, the padding and the stride. Unfolded; by products,
-# with or without padding and phases; by Winograd; by dots; and depthwise.
+# The channels of the images and of the filters, the padding and the stride. Lowered in two ways; by
+# products, with or without padding and phases; by Winograd; by dots; and depthwise.
 LAYERS = [
-    (6, (5, 6), 1, 1),
+    (2, (2, 2), 1, 1),
+    (6, (33, 6), 1, 5),
     (6, (33, 6), 0, 1),
     (6, (33, 6), 1, 2),
     (32, (33, 32), 1, 1),

@@ -43,7 +43,7 @@ void run(const CtcGradient& step, const Plan& plan);
 void run(const CompactRuns& step, const Plan& plan);
 void run(const Compact& step, const Plan& plan);
 
-/// Those in FLOAT over one or two axes, with a compact window and channels to fill the lanes.
+/// Those in FLOAT over one or two axes, with a compact window.
 bool suits_kernel(const Convolution& step);
 bool suits_kernel(const FilterGradient& step);
 

@@ -12,6 +12,8 @@ constexpr int64_t most_chunk = 1024;
 
 /// Preparing filters takes as long as multiplying them by this many cells.
 constexpr double filter_cost = 8;
+/// So does fetching kept ones from an outer cache, which each region has to.
+constexpr double fetching_cost = 4;
 
 }  // namespace
 
@@ -88,12 +90,18 @@ Blocking::Cut Blocking::cheaper_cut(const Demands& demands) const {
   const std::optional<Cut> keeping = keeping_cut(demands);
   const int64_t threads = Claims::threads_for_products(products_);
   const auto cost = [&](const Cut& cut) {
-    const int64_t preparations =
-        cut.keeps_filters ? ceil_divide(threads, layer_.groups * chunks(cut)) : cut.regions.count();
+    const double filters = cut.keeps_filters
+                               ? filter_cost * ceil_divide(threads, layer_.groups * chunks(cut)) +
+                                     fetching_cost * cut.regions.count()
+                               : filter_cost * cut.regions.count();
+    // Threads end about half a task apart, unless each has as many of them.
+    const double task_share = static_cast<double>(volume(cut.regions.size())) /
+                              volume(demands.cells) * std::min(cut.chunk, layer_.output.count) /
+                              layer_.output.count / layer_.groups;
     const double imbalance =
-        static_cast<double>(round_up(tasks(cut), threads)) / static_cast<double>(tasks(cut));
+        std::min(task_share * round_up(tasks(cut), threads), 1 + task_share * threads / 2);
     return imbalance * (1 + demands.input_cost * chunks(cut) / layer_.output.count +
-                        filter_cost * preparations / volume(demands.cells));
+                        filters / volume(demands.cells));
   };
   return keeping && cost(*keeping) < cost(streaming) ? *keeping : streaming;
 }

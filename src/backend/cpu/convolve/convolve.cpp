@@ -12,7 +12,9 @@ namespace convolve {
 namespace {
 
 /// With fewer on both sides, positions fill the lanes better than channels do.
-constexpr int64_t least_lane_channels = 8;
+constexpr int64_t least_lane_outputs = 4;
+constexpr int64_t least_lane_inputs = 8;
+constexpr int64_t least_depthwise_groups = 3;
 /// Shorter planes would make the plain product pack its filters too often.
 constexpr int64_t least_product_positions = 256;
 /// A window may cover this many pixels for each of its taps.
@@ -42,13 +44,17 @@ bool is_depthwise(const Convolution& step) {
   return step.filters.shape[1] == 1 && step.filters.shape[2] == 1;
 }
 
-bool suits_channel_lanes(const Convolution& step) {
-  const Shape& filters = step.filters.shape;
-  const int64_t channels = is_depthwise(step) ? filters[0] : std::max(filters[1], filters[2]);
+bool makes_layer(const Convolution& step) {
   return step.compute_type == ElementType::float32 && step.slides.size() <= 2 &&
          is_held_as_float(step.input) && is_held_as_float(step.filters) &&
          is_held_as_float(step.output) && (!step.bias || is_held_as_float(*step.bias)) &&
-         channels >= least_lane_channels && has_compact_window(step);
+         has_compact_window(step);
+}
+
+bool fills_lanes(const Convolution& step) {
+  const Shape& filters = step.filters.shape;
+  if (is_depthwise(step)) return filters[0] >= least_depthwise_groups;
+  return filters[1] >= least_lane_outputs || filters[2] >= least_lane_inputs;
 }
 
 /// A product of the filters and each image, as they lie, which needs no transposing.
@@ -118,12 +124,13 @@ void correlate_layer(const Layer& layer) {
 }  // namespace convolve
 
 bool suits_kernel(const Convolution& step) {
-  return convolve::suits_channel_lanes(step) && !convolve::is_plain_product(step);
+  return convolve::makes_layer(step) && convolve::fills_lanes(step) &&
+         !convolve::is_plain_product(step);
 }
 
 bool suits_kernel(const FilterGradient& step) {
   // A stream that saturates changes that rounding, but only in a step that has it as its own.
-  return convolve::suits_channel_lanes(step.forward) && step.forward.rounding != Rounding::float16;
+  return convolve::makes_layer(step.forward) && step.forward.rounding != Rounding::float16;
 }
 
 void run(const Convolution& step, const Plan& plan) {
