@@ -29,7 +29,7 @@ View argument(Plan& plan, std::string_view name, Buffer::Role role, const Shape&
 class Schedule : public testing::Test {
  protected:
   std::string scheduled(int64_t tile_bytes) {
-    lower::schedule(plan, tile_bytes);
+    lower::schedule(plan, {.tile_bytes = tile_bytes});
     return describe(plan);
   }
 
@@ -59,6 +59,15 @@ TEST_F(Schedule, ANormRunsAFewRowsAtATime) {
             "  Reduce(t2 FLOAT[4,1024]) -> t3 FLOAT[4,1]\n"
             "  Map(t2 FLOAT[4,1024], t3 FLOAT[4,1024]/[1,0]) -> y FLOAT[64,1024]\n");
   EXPECT_EQ(plan.arena_bytes(), 4 * 1024 * 4 + 256);
+}
+
+TEST_F(Schedule, AFusedNormNeedsNoArena) {
+  const View squared = squares(x);
+  const View sums = reduced(plan, Reduction::sum, Formula::of(squared), AxisSet().set(1), x.type);
+  map<function::Divide>(plan, x.type, {squared, sums}, y);
+  lower::schedule(plan, {.least_fused = 1});
+  EXPECT_EQ(describe(plan), "Fused(x FLOAT[64,1024]) -> y FLOAT[64,1024]\n");
+  EXPECT_EQ(plan.arena_bytes(), 0);
 }
 
 TEST_F(Schedule, ASumOverTheTilesIsKeptInDouble) {
@@ -96,7 +105,7 @@ class RandomPlan {
   std::vector<int64_t> results(int64_t tile_bytes, std::string& text) {
     Plan plan = plan_;
     const std::vector<int64_t> before = memory_;
-    lower::schedule(plan, tile_bytes);
+    lower::schedule(plan, {.tile_bytes = tile_bytes});
     text = describe(plan);
     execute(plan, cpu::backend());
     std::vector<int64_t> after = memory_;

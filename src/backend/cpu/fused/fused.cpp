@@ -31,12 +31,15 @@ int64_t strip_elements_for(const Fused& step) {
   return (registers == 0 ? SB : SB / 2) * kibibyte / widest;
 }
 
+/// In a loop's last, shorter tile the totals have gaps, to which zeros are added.
+int64_t reach_of(const View& totals) { return totals.end_byte() / sizeof(double) - totals.offset; }
+
 /// Each part of the tiles adds to totals of its own.
 void run_in_parts(const Fused& step, const Strips& strips, const Addresses& addresses,
                   int64_t tile_cost, FunctionRef<void(const Addresses&, int64_t, int64_t)> run) {
   const size_t first_view = step.inputs.size() + step.outputs.size();
   int64_t count = 0;
-  for (const Fused::Result& totals : step.totals) count += totals.view.count();
+  for (const Fused::Result& totals : step.totals) count += reach_of(totals.view);
   const int64_t pitch = round_up(count, cache_line / sizeof(double));
   const int64_t elements = element_count(step.shape());
   const int64_t parts = std::bit_floor<uint64_t>(
@@ -49,7 +52,7 @@ void run_in_parts(const Fused& step, const Strips& strips, const Addresses& addr
       double* next = &partial[part * pitch];
       std::fill_n(next, count, 0.0);
       Addresses own = addresses;
-      for (size_t k = 0; k < step.totals.size(); next += step.totals[k++].view.count())
+      for (size_t k = 0; k < step.totals.size(); next += reach_of(step.totals[k++].view))
         own[first_view + k] = reinterpret_cast<std::byte*>(next);
       run(own, strips.tiles() * part / parts, strips.tiles() * (part + 1) / parts);
     }
@@ -57,7 +60,7 @@ void run_in_parts(const Fused& step, const Strips& strips, const Addresses& addr
   const simd::ReduceKernels sums = simd::total_kernels(false, ElementType::float32, parts);
   simd::Block matrix{reinterpret_cast<std::byte*>(partial.get()), pitch * 8, sizeof(double)};
   for (size_t k = 0; k < step.totals.size(); ++k) {
-    const int64_t own = step.totals[k].view.count();
+    const int64_t own = reach_of(step.totals[k].view);
     sums.merge(addresses[first_view + k], matrix, {parts, own}, 0, true);
     matrix = matrix.from(0, own);
   }
