@@ -36,11 +36,8 @@ std::optional<ElementType> kernel_type(const MatrixProduct& step) {
     return std::nullopt;
   const ElementType type = working_type(step.compute_type);
   const bool is_thin = std::min(rows, columns) == 1;
-  if (type == ElementType::float32)
-    return !is_thin || std::max(rows, columns) >= least_thin_length ? std::optional(type)
-                                                                    : std::nullopt;
-  if (is_thin) return std::nullopt;
-  if (type == ElementType::float64) return type;
+  if (is_thin && std::max(rows, columns) < least_thin_length) return std::nullopt;
+  if (type == ElementType::float32 || (type == ElementType::float64 && !is_thin)) return type;
   // Sums wrap round to the same low bits in a wider type.
   const bool takes_pairs = category_of(type) == Category::integer && size_of(type) <= 4 &&
                            size_of(step.output.type) <= size_of(type) && fits_int16(step.left) &&

@@ -89,6 +89,9 @@ def large_product_cases():
     for rows in (1, 3, 6):
         yield case(small(torch.float32, rows, 1031), small(torch.float16, 1031, 1100), 2)
     yield case(small(torch.bfloat16, 1100, 1031), small(torch.float32, 1031, 2), 2)
+    yield case(small(torch.int8, 1, 1031), small(torch.int8, 1031, 523), 1)
+    # The depth is shared among threads.
+    yield case(small(torch.float32, 2, 40009), small(torch.float32, 40009, 3), 1)
 
 
 def cross_cases(dtype):

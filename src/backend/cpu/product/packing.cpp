@@ -7,57 +7,57 @@
 namespace foothill::cpu {
 namespace {
 
-constexpr int64_t half_width = 2;
-
-/// Takes each two neighbours in a row as one element.
-Matrix as_pairs(const Matrix& matrix) {
+/// Takes each four bytes of a row as one element.
+Matrix as_words(const Matrix& matrix) {
   return {{matrix.block.data, matrix.block.row_stride, sizeof(uint32_t)}, ElementType::uint32};
 }
 
-/// Gives an odd number of columns one more.
-void complete_pairs(const Block& rows, BlockSize size) {
-  for (int64_t row = 0; size.columns % 2 != 0 && row < size.rows; ++row)
-    std::memset(rows.at(row, size.columns), 0, half_width);
+/// Gives each row zeros until it has so many columns.
+void pad_rows(const Matrix& rows, BlockSize size, int64_t columns) {
+  for (int64_t column = size.columns; column < columns; ++column) {
+    for (int64_t row = 0; row < size.rows; ++row)
+      std::memset(rows.block.at(row, column), 0, size_of(rows.type));
+  }
 }
 
 }  // namespace
 
 Packing::Packing(const Product& product)
-    : compute_type_(product.compute_type),
-      taken_(is_integral(compute_type_) ? ElementType::int16 : compute_type_),
-      kernel_(simd::gemm_kernel(compute_type_)) {
-  const auto is_brain = [](const Matrix& matrix) { return matrix.type == ElementType::bfloat16; };
-  if (compute_type_ != ElementType::float32 || !is_brain(product.left) ||
-      !is_brain(product.right) || !product.starts.empty())
-    return;
-  if (const std::optional<simd::GemmKernel> paired = simd::bfloat16_pair_kernel()) {
-    kernel_ = *paired;
-    taken_ = ElementType::bfloat16;
-  }
+    : compute_type_(product.compute_type), taken_(product.left.type) {
+  const bool is_whole = is_integral(compute_type_);
+  std::optional<simd::GemmKernel> narrow;
+  if (taken_ == product.right.type && product.starts.empty() &&
+      taken_ == (is_whole ? ElementType::int8 : ElementType::bfloat16) &&
+      compute_type_ != ElementType::float64)
+    narrow = simd::narrow_gemm_kernel(taken_);
+  if (!narrow) taken_ = is_whole ? ElementType::int16 : compute_type_;
+  if (!narrow && is_whole) narrow = simd::narrow_gemm_kernel(taken_);
+  kernel_ = narrow ? *narrow : simd::gemm_kernel(compute_type_);
 }
 
 Block Packing::left_part(std::byte* room, const Product& product, BlockSize first,
                          BlockSize size) const {
   const Matrix stored = product.left.from(first.rows, first.columns);
   const int64_t stride = left_stride(size.columns);
-  Matrix part{{room, stride * size_of(compute_type_), size_of(taken_)}, taken_};
-  if (stored.type == taken_ && stored.rounding == Rounding::none &&
-      stored.block.column_stride == size_of(taken_) && size.columns % pairing() == 0) {
+  const int64_t columns = packed_depth(size.columns) * group();
+  Matrix part{{room, stride, size_of(taken_)}, taken_};
+  if (stored.type == taken_ && stored.rounding == Rounding::none && !product.quantisation &&
+      stored.block.column_stride == size_of(taken_) && size.columns == columns) {
     part = stored;
   } else if (taken_ == ElementType::float32) {
-    product.widen_left({reinterpret_cast<float*>(room), stride, size.rows}, first.rows,
-                       first.columns, size.columns);
+    product.widen_left({reinterpret_cast<float*>(room), stride / size_of(taken_), size.rows},
+                       first.rows, first.columns, size.columns);
   } else {
     copy(part, stored, size);
-    if (pairing() == 2) complete_pairs(part.block, size);
+    pad_rows(part, size, columns);
   }
-  return pairing() == 2 ? as_pairs(part).block : part.block;
+  return group() > 1 ? as_words(part).block : part.block;
 }
 
 void Packing::pack_right(std::byte* panels, const Product& product, BlockSize first,
                          BlockSize size) const {
-  if (pairing() == 2)
-    return pack_in_pairs(panels, product.right.from(first.rows, first.columns), size);
+  if (group() > 1)
+    return pack_in_groups(panels, product.right.from(first.rows, first.columns), size);
   std::array<int64_t, most_depth> room;
   const std::span starts = std::span(room).first(size.rows);
   product.find_right_rows(starts, first.rows);
@@ -87,35 +87,36 @@ void Packing::pack_by_copying(std::byte* panels, const Product& product, const M
   }
 }
 
-void Packing::pack_in_pairs(std::byte* panels, const Matrix& right, BlockSize size) const {
-  const int64_t depth = round_up(size.rows, 2);
+void Packing::pack_in_groups(std::byte* panels, const Matrix& right, BlockSize size) const {
+  const int width = size_of(taken_);
+  const int64_t words = packed_depth(size.rows);
+  const int64_t depth = words * group();
   const bool has_runs_in_depth = right.block.row_stride < right.block.column_stride;
   const bool is_ready =
       right.type == taken_ && depth == size.rows &&
-      (has_runs_in_depth ? right.block.row_stride : right.block.column_stride) == half_width;
-  const Scratch room(is_ready ? 0 : depth * size.columns * half_width);
+      (has_runs_in_depth ? right.block.row_stride : right.block.column_stride) == width;
+  const Scratch room(is_ready ? 0 : depth * size.columns * width);
   Matrix source = right;
   if (!is_ready) {
-    source = {has_runs_in_depth ? Block{room.data(), half_width, depth * half_width}
-                                : Block::dense(room.data(), size, half_width),
+    source = {has_runs_in_depth ? Block{room.data(), width, depth * width}
+                                : Block::dense(room.data(), size, width),
               taken_};
     copy(source, right, size);
-    complete_pairs(source.block.transposed(), size.transposed());
+    pad_rows(source.transposed(), size.transposed(), depth);
   }
   if (!has_runs_in_depth) {
     std::array<int64_t, most_depth> starts;
     for (int64_t k = 0; k < depth; ++k) starts[k] = k * source.block.row_stride;
-    return simd::pack_pairs(panels, {source.block.data, starts.data(), {depth, size.columns}},
-                            kernel_.columns);
+    return simd::pack_narrow(panels, {source.block.data, starts.data(), {depth, size.columns}},
+                             width, kernel_.columns);
   }
-  const Matrix pairs = as_pairs(source.transposed()).transposed();
+  const Matrix groups = as_words(source.transposed()).transposed();
   for (int64_t column = 0; column < size.columns; column += kernel_.columns) {
     const int64_t count = std::min(kernel_.columns, size.columns - column);
     const int64_t stride = round_up(count, kernel_.lanes) * sizeof(uint32_t);
-    const Matrix panel{{panels + column * depth * half_width, stride, sizeof(uint32_t)},
-                       pairs.type};
-    if (count % kernel_.lanes != 0) std::memset(panel.block.data, 0, depth / 2 * stride);
-    copy(panel, pairs.from(0, column), {depth / 2, count});
+    const Matrix panel{{panels + column * depth * width, stride, sizeof(uint32_t)}, groups.type};
+    if (count % kernel_.lanes != 0) std::memset(panel.block.data, 0, words * stride);
+    copy(panel, groups.from(0, column), {words, count});
   }
 }
 

@@ -9,20 +9,22 @@ namespace foothill::cpu {
 /// them. Each part is given by where it begins and its size.
 class Packing {
  public:
-  static constexpr int64_t most_depth = 1024;
+  static constexpr int64_t most_depth = 2048;
 
   explicit Packing(const Product& product);
 
   const simd::GemmKernel& kernel() const { return kernel_; }
   /// How many steps in depth the kernel takes as one.
-  int64_t pairing() const { return size_of(compute_type_) / size_of(taken_); }
-
-  /// The extra chunk keeps the rows out of each other's cache sets.
-  static int64_t left_stride(int64_t depth) {
-    return round_up(depth, 2 * simd::chunk_length) + simd::chunk_length / 2;
+  int64_t group() const { return size_of(compute_type_) / size_of(taken_); }
+  /// The kernel's own depth for some steps. Packing pads it with zeros.
+  int64_t packed_depth(int64_t depth) const {
+    return round_up(ceil_divide(depth, group()), kernel_.depth_unit);
   }
-  static int64_t left_bytes(int64_t rows, int64_t depth, ElementType type) {
-    return rows * left_stride(depth) * size_of(type);
+
+  /// In bytes. The extra line keeps the rows out of each other's cache sets.
+  int64_t left_stride(int64_t depth) const {
+    return round_up(packed_depth(depth), 2 * simd::chunk_length) * size_of(compute_type_) +
+           cache_line;
   }
 
   /// It is in `room` if it is not stored so.
@@ -33,7 +35,7 @@ class Packing {
  private:
   void pack_by_copying(std::byte* panels, const Product& product, const Matrix& right,
                        std::span<const int64_t> starts, BlockSize size) const;
-  void pack_in_pairs(std::byte* panels, const Matrix& right, BlockSize size) const;
+  void pack_in_groups(std::byte* panels, const Matrix& right, BlockSize size) const;
 
   ElementType compute_type_;
   /// The type of the kernel's operands.

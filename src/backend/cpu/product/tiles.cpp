@@ -15,7 +15,7 @@ int64_t knob(const char* name, int64_t usual) { return getenv(name) ? atoi(geten
 const int64_t most_tile_rows = knob("TR", 1056);
 const int64_t most_tile_row_bytes = knob("TB", 1024);
 const int64_t most_slab_depth = knob("TD", 384);
-const int64_t strip_rows = knob("SR", 48);
+const int64_t least_strip_rows = knob("SR", 48);
 const int64_t PF = knob("PF", 3);
 const int64_t DI = knob("DI", 1);
 
@@ -24,7 +24,9 @@ class Tiler {
   Tiler(const Product& product, int64_t batches)
       : type_(product.compute_type), width_(size_of(type_)), packing_(product) {
     const simd::GemmKernel& kernel = packing_.kernel();
-    depth_ = even_piece(product.depth, most_slab_depth * packing_.pairing(), simd::chunk_length);
+    strip_rows_ = round_up(least_strip_rows, kernel.rows);
+    depth_ = even_piece(product.depth, most_slab_depth * packing_.group(),
+                        simd::chunk_length * packing_.group());
     tile_.columns = even_piece(product.size.columns, most_tile_row_bytes / width_, kernel.columns);
 
     // Each further tile packs its panels again, so there are only as many as keep the threads even.
@@ -37,7 +39,7 @@ class Tiler {
           round_up(ceil_divide(product.size.columns, round_up(across, threads)), kernel.columns);
     } else {
       while (across * down < 8 * threads && across * down % threads != 0 &&
-             (down + 1) * strip_rows / 2 <= product.size.rows) {
+             (down + 1) * strip_rows_ / 2 <= product.size.rows) {
         ++down;
       }
     }
@@ -54,14 +56,14 @@ class Tiler {
     const bool is_direct = DI && output.type == type_ && output.block.column_stride == width_ &&
                            size.columns * width_ == stride;
     const bool one_slab = product.depth <= depth_;
-    const Scratch sums(is_direct ? 0 : (one_slab ? strip_rows : size.rows) * stride);
-    const Scratch panels(depth_ / packing_.pairing() * stride);
-    const Scratch strip(Packing::left_bytes(strip_rows, depth_, type_));
+    const Scratch sums(is_direct ? 0 : (one_slab ? strip_rows_ : size.rows) * stride);
+    const Scratch panels(packing_.packed_depth(depth_) * stride);
+    const Scratch strip(strip_rows_ * packing_.left_stride(depth_));
     for (int64_t done = 0; done < product.depth; done += depth_) {
       const int64_t depth = std::min(depth_, product.depth - done);
       packing_.pack_right(panels.data(), product, {done, side}, {depth, size.columns});
-      for (int64_t row = 0; row < size.rows; row += strip_rows) {
-        const BlockSize part{std::min(strip_rows, size.rows - row), size.columns};
+      for (int64_t row = 0; row < size.rows; row += strip_rows_) {
+        const BlockSize part{std::min(strip_rows_, size.rows - row), size.columns};
         const Matrix results =
             is_direct
                 ? output.from(row, 0)
@@ -73,10 +75,10 @@ class Tiler {
           copy(results, product.bias->from(top + row, side), part);
         }
         simd::Lookahead ahead;
-        if (row + strip_rows < size.rows) {
+        if (row + strip_rows_ < size.rows) {
           if (!product.quantisation && PF & 1)
-            ahead = {product.left.from(top + row + strip_rows, done).block,
-                     {std::min(strip_rows, size.rows - row - strip_rows), depth},
+            ahead = {product.left.from(top + row + strip_rows_, done).block,
+                     {std::min(strip_rows_, size.rows - row - strip_rows_), depth},
                      size_of(product.left.type)};
         } else if (done + depth < product.depth && product.starts.empty() && PF & 2) {
           ahead = {product.right.from(done + depth, side).block,
@@ -95,7 +97,7 @@ class Tiler {
                       int64_t depth, std::byte* room, const std::byte* panels,
                       simd::Lookahead& ahead) const {
     const simd::GemmKernel& kernel = packing_.kernel();
-    const int64_t steps = ceil_divide(depth, packing_.pairing());
+    const int64_t steps = packing_.packed_depth(depth);
     const bool accumulate = first.columns > 0 || product.bias;
     ahead.divide(ceil_divide(size.rows, kernel.rows) * ceil_divide(size.columns, kernel.columns));
     // Rows that need no transposing are converted only as they are used, which keeps them close.
@@ -115,6 +117,7 @@ class Tiler {
   int width_;
   Packing packing_;
   BlockSize tile_;
+  int64_t strip_rows_;
   int64_t depth_;
 };
 

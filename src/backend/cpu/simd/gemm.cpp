@@ -1,6 +1,10 @@
 #include "backend/cpu/simd/gemm.h"
 
+#include <sys/auxv.h>
+
 #include <cstring>
+
+#include "backend/cpu/simd/amx.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "backend/cpu/simd/gemm.cpp"
@@ -23,13 +27,53 @@ struct Plain {
   }
 };
 
-/// Highway 1.0 does not know this instruction.
-struct Paired {
+// Highway 1.0 knows none of the instructions below.
+
+struct PairedBrainFloats {
   template <class V>
   static HWY_INLINE V add_product(V sum, V a, V b) {
+#if HWY_ARCH_X86
     asm("vdpbf16ps %2, %1, %0" : "+v"(sum.raw) : "v"(a.raw), "v"(b.raw));
+#else
+    asm(".arch armv8.2-a+crypto+bf16\n bfdot %0.4s, %1.8h, %2.8h"
+        : "+w"(sum.raw)
+        : "w"(a.raw), "w"(b.raw));
+#endif
     return sum;
   }
+};
+
+/// Each lane of the operands is four INT8.
+struct Quads {
+#if HWY_ARCH_X86
+  /// VNNI takes one side as unsigned. So that side is raised by 128, and each sum starts out lower
+  /// by what that adds to it.
+  template <class D>
+  static HWY_INLINE hn::Vec<D> first_sum(D d, const std::byte* row, int64_t depth) {
+    auto excess = hn::Zero(d);
+    for (const auto* words = reinterpret_cast<const int32_t*>(row); depth > 0;
+         depth -= lanes<D>, words += lanes<D>) {
+      const auto mask = hn::FirstN(d, std::min(depth, lanes<D>));
+      excess = add_product(excess, hn::MaskedLoad(mask, d, words), hn::Zero(d));
+    }
+    return hn::Neg(hn::SumOfLanes(d, excess));
+  }
+
+  template <class V>
+  static HWY_INLINE V add_product(V sum, V a, V b) {
+    const V raised = hn::Xor(b, hn::Set(hn::DFromV<V>(), static_cast<int32_t>(0x80808080)));
+    asm("vpdpbusd %2, %1, %0" : "+v"(sum.raw) : "v"(raised.raw), "v"(a.raw));
+    return sum;
+  }
+#else
+  template <class V>
+  static HWY_INLINE V add_product(V sum, V a, V b) {
+    asm(".arch armv8.2-a+crypto+dotprod\n sdot %0.4s, %1.16b, %2.16b"
+        : "+w"(sum.raw)
+        : "w"(a.raw), "w"(b.raw));
+    return sum;
+  }
+#endif
 };
 
 /// Each lane of the operands is two INT16.
@@ -69,8 +113,11 @@ HWY_INLINE void multiply_strip(Block product, Left left, int64_t first, const st
   for (int64_t row = 0; row < rows; ++row) {
     // Missing rows repeat the last.
     starts[row] = row_of(left, first + std::min(row, count - 1));
+    auto first_sum = hn::Zero(d);
+    if constexpr (HWY_ARCH_X86 && std::same_as<Arithmetic, Quads>)
+      first_sum = Arithmetic::first_sum(d, starts[row], depth);
     for (int64_t v = 0; v < Vectors; ++v) {
-      sums[row][v] = hn::Zero(d);
+      sums[row][v] = first_sum;
       __builtin_prefetch(product.at(std::min(row, count - 1), 0) + v * vector_bytes, 1);
     }
   }
@@ -131,29 +178,33 @@ void sweep(Block product, Block left, const std::byte* panels, BlockSize size, i
   ahead = own;
 }
 
-template <typename T, typename Arithmetic = Plain>
-constexpr GemmKernel kernel{rows, lanes<hn::ScalableTag<T>>,
-                            most_vectors* lanes<hn::ScalableTag<T>>, multiply<T, Arithmetic, Block>,
-                            sweep<T, Arithmetic>};
-
-template <typename T>
-constexpr GemmKernel plain_kernel{rows,
-                                  kernel<T>.lanes,
-                                  kernel<T>.columns,
-                                  kernel<T>.multiply,
-                                  kernel<T>.sweep,
-                                  multiply<T, Plain, Scattered>};
+template <typename T, typename Arithmetic>
+constexpr GemmKernel kernel_of() {
+  constexpr int64_t count = lanes<hn::ScalableTag<T>>;
+  GemmKernel kernel{rows, count, most_vectors * count, multiply<T, Arithmetic, Block>,
+                    sweep<T, Arithmetic>};
+  if constexpr (std::same_as<Arithmetic, Plain>)
+    kernel.multiply_scattered = multiply<T, Plain, Scattered>;
+  return kernel;
+}
 
 }  // namespace
 
 GemmKernel find_gemm_kernel(ElementType type) {
-  if (type == ElementType::int32) return kernel<int32_t, PairedIntegers>;
-  return type == ElementType::float32 ? plain_kernel<float> : plain_kernel<double>;
+  return type == ElementType::float32 ? kernel_of<float, Plain>() : kernel_of<double, Plain>();
 }
 
-std::optional<GemmKernel> find_pair_kernel() {
-#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
-  if (__builtin_cpu_supports("avx512bf16")) return kernel<float, Paired>;
+std::optional<GemmKernel> find_narrow_kernel(ElementType operands) {
+  if (operands == ElementType::int16) return kernel_of<int32_t, PairedIntegers>();
+#if HWY_TARGET == HWY_AVX3_DL
+  if (const std::optional<GemmKernel> kernel = amx_kernel(operands)) return kernel;
+  if (operands == ElementType::int8) return kernel_of<int32_t, Quads>();
+  if (__builtin_cpu_supports("avx512bf16")) return kernel_of<float, PairedBrainFloats>();
+#elif HWY_TARGET == HWY_NEON
+  if (operands == ElementType::int8 && (getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0)
+    return kernel_of<int32_t, Quads>();
+  if (operands == ElementType::bfloat16 && (getauxval(AT_HWCAP2) & HWCAP2_BF16) != 0)
+    return kernel_of<float, PairedBrainFloats>();
 #endif
   return std::nullopt;
 }
@@ -165,12 +216,12 @@ HWY_AFTER_NAMESPACE();
 namespace foothill::cpu::simd {
 
 HWY_EXPORT(find_gemm_kernel);
-HWY_EXPORT(find_pair_kernel);
+HWY_EXPORT(find_narrow_kernel);
 
 GemmKernel gemm_kernel(ElementType type) { return HWY_DYNAMIC_DISPATCH(find_gemm_kernel)(type); }
 
-std::optional<GemmKernel> bfloat16_pair_kernel() {
-  return HWY_DYNAMIC_DISPATCH(find_pair_kernel)();
+std::optional<GemmKernel> narrow_gemm_kernel(ElementType operands) {
+  return HWY_DYNAMIC_DISPATCH(find_narrow_kernel)(operands);
 }
 
 }  // namespace foothill::cpu::simd

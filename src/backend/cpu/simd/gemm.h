@@ -28,17 +28,19 @@ struct GemmKernel {
   /// The same for at most `rows`, and panels that follow each other. It advances `ahead` at each.
   void (*sweep)(Block product, Block left, const std::byte* panels, BlockSize size, int64_t depth,
                 bool accumulate, Lookahead& ahead);
-  /// Null for pairs.
+  /// Only for FLOAT and DOUBLE.
   void (*multiply_scattered)(Block product, Scattered left, const std::byte* panel, BlockSize size,
-                             int64_t depth, bool accumulate);
+                             int64_t depth, bool accumulate) = nullptr;
+  /// The depth is a multiple of this.
+  int64_t depth_unit = 1;
 };
 
-/// For FLOAT or DOUBLE, or for INT32, whose operands are pairs of INT16 that are neighbours in
-/// depth.
+/// For FLOAT or DOUBLE.
 GemmKernel gemm_kernel(ElementType type);
 
-/// Where the processor has one: each element of the operands is two BF16 that are neighbours in
-/// depth, and the product is FLOAT. It takes subnormals as zero.
-std::optional<GemmKernel> bfloat16_pair_kernel();
+/// Each element of the operands is 32 bits of narrower ones that are neighbours in depth, and the
+/// left matrix has contiguous rows. BF16 gives FLOAT, with subnormals taken as zero, and INT16 and
+/// INT8 give INT32. Every processor has the one for INT16. Only `sweep` may be called.
+std::optional<GemmKernel> narrow_gemm_kernel(ElementType operands);
 
 }  // namespace foothill::cpu::simd

@@ -25,32 +25,54 @@ HWY_INLINE hn::Vec<Floats> load_some(const std::byte* source, int64_t count) {
   return load_factors<T>(reinterpret_cast<const std::byte*>(padded.data()));
 }
 
-/// Each row of a panel is made from `Group` runs: one, or two of BF16.
-template <typename T, int64_t Group>
-void pack(std::byte* panels, Runs runs, int64_t panel_columns) {
-  const Floats d;
+/// `make_vector` is given the starts of a group of runs, a column, and how many follow that.
+template <int64_t Group, int64_t Width>
+HWY_INLINE void pack_groups(std::byte* panels, Runs runs, int64_t panel_columns, auto make_vector) {
   const int64_t depth = runs.size.rows / Group;
   const int64_t padded = round_up(runs.size.columns, width);
   for (int64_t k = 0; k < depth; ++k) {
-    const std::byte* first = runs.data + runs.starts[k * Group];
-    const std::byte* last = runs.data + runs.starts[k * Group + Group - 1];
+    std::array<const std::byte*, Group> sources;
+    for (int64_t run = 0; run < Group; ++run)
+      sources[run] = runs.data + runs.starts[k * Group + run];
     const int64_t ahead = runs.starts[std::min(k + 4, depth - 1) * Group] - runs.starts[k * Group];
     for (int64_t side = 0; side < padded; side += panel_columns) {
       const int64_t columns = std::min(panel_columns, padded - side);
       float* place = reinterpret_cast<float*>(panels) + side * depth + k * columns;
       for (int64_t column = side; column < side + columns; column += width, place += width) {
-        prefetch(first + column * sizeof(T), ahead);
-        auto values = load_some<T>(last + column * sizeof(T), runs.size.columns - column);
-        if constexpr (Group == 2) {
-          prefetch(last + column * sizeof(T), ahead);
-          const auto earlier = load_some<T>(first + column * sizeof(T), runs.size.columns - column);
-          const auto low = hn::ShiftRight<16>(hn::BitCast(hn::RebindToUnsigned<Floats>(), earlier));
-          values = hn::Or(values, hn::BitCast(d, low));
-        }
-        hn::StoreU(values, d, place);
+        for (const std::byte* source : sources) prefetch(source + column * Width, ahead);
+        hn::StoreU(make_vector(sources, column, runs.size.columns - column), Floats(), place);
       }
     }
   }
+}
+
+template <typename T>
+void pack(std::byte* panels, Runs runs, int64_t panel_columns) {
+  pack_groups<1, sizeof(T)>(panels, runs, panel_columns,
+                            [](const auto& sources, int64_t column, int64_t count) HWY_ATTR {
+                              return load_some<T>(sources[0] + column * sizeof(T), count);
+                            });
+}
+
+template <typename T>
+void pack_words(std::byte* panels, Runs runs, int64_t panel_columns) {
+  constexpr int group = sizeof(uint32_t) / sizeof(T);
+  const auto interleaved = [](const auto& sources, int64_t column, int64_t count) HWY_ATTR {
+    const hn::RebindToUnsigned<Floats> d;
+    auto words = hn::Zero(d);
+    for (int run = group - 1; run >= 0; --run) {
+      const std::byte* source = sources[run] + column * sizeof(T);
+      std::array<std::byte, width * sizeof(T)> padded;
+      if (count < width) {
+        padded = {};
+        source = static_cast<std::byte*>(std::memcpy(padded.data(), source, count * sizeof(T)));
+      }
+      words = hn::Or(hn::ShiftLeft<8 * sizeof(T)>(words),
+                     hn::PromoteTo(d, load(hn::Rebind<T, Floats>(), source)));
+    }
+    return hn::BitCast(Floats(), words);
+  };
+  pack_groups<group, sizeof(T)>(panels, runs, panel_columns, interleaved);
 }
 
 template <typename T, int64_t Depth>
@@ -130,7 +152,7 @@ void round_in_place(std::byte* floats, int64_t count) {
 }
 
 template <typename T>
-constexpr PanelKernels kernels_of{pack<T, 1>, add_multiples<T>,
+constexpr PanelKernels kernels_of{pack<T>, add_multiples<T>,
                                   HalfNumber<T> ? nullptr : round_in_place<T>};
 
 /// In the order of `Coding`.
@@ -147,8 +169,8 @@ const PanelKernels* find_panel_kernels(Coding coding) {
   return &kernels[static_cast<size_t>(coding)];
 }
 
-void pack_in_pairs(std::byte* panels, Runs runs, int64_t panel_columns) {
-  pack<BFloat16, 2>(panels, runs, panel_columns);
+void pack_in_words(std::byte* panels, Runs runs, int element_bytes, int64_t panel_columns) {
+  (element_bytes == 1 ? pack_words<uint8_t> : pack_words<uint16_t>)(panels, runs, panel_columns);
 }
 
 }  // namespace foothill::cpu::simd::HWY_NAMESPACE
@@ -158,14 +180,14 @@ HWY_AFTER_NAMESPACE();
 namespace foothill::cpu::simd {
 
 HWY_EXPORT(find_panel_kernels);
-HWY_EXPORT(pack_in_pairs);
+HWY_EXPORT(pack_in_words);
 
 const PanelKernels& panel_kernels(Coding coding) {
   return *HWY_DYNAMIC_DISPATCH(find_panel_kernels)(coding);
 }
 
-void pack_pairs(std::byte* panels, Runs runs, int64_t panel_columns) {
-  HWY_DYNAMIC_DISPATCH(pack_in_pairs)(panels, runs, panel_columns);
+void pack_narrow(std::byte* panels, Runs runs, int element_bytes, int64_t panel_columns) {
+  HWY_DYNAMIC_DISPATCH(pack_in_words)(panels, runs, element_bytes, panel_columns);
 }
 
 }  // namespace foothill::cpu::simd

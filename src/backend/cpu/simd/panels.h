@@ -31,7 +31,7 @@ struct PanelKernels {
 /// For the codings of floats.
 const PanelKernels& panel_kernels(Coding coding);
 
-/// Packs an even number of runs of any 16-bit type, for a kernel that takes pairs.
-void pack_pairs(std::byte* panels, Runs runs, int64_t panel_columns);
+/// For a narrow kernel, from as many runs of an 8-bit or 16-bit type as fill whole words.
+void pack_narrow(std::byte* panels, Runs runs, int element_bytes, int64_t panel_columns);
 
 }  // namespace foothill::cpu::simd
