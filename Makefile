@@ -109,9 +109,9 @@ bench-products: build
 	cmake --build --preset release --target foothill_product_cost
 	FOOTHILL_THREADS=2 build/release/bench/foothill_product_cost
 
-bench: build build/python/ready
+bench: build build/peers/ready
 	cmake --build --preset release --target foothill_bench
-	PYTHONPATH=tools/dev $(PYTHON) -m bench $(ARGS)
+	PYTHONPATH=tools/dev:build/peers $(PYTHON) -m bench $(ARGS)
 
 # The shell reads PREFIX from the environment, so any character may be in it.
 install: export DESTINATION := $(PREFIX)
@@ -142,6 +142,11 @@ clean:
 build/python/ready: tools/dev/setup/python-environment.sh
 	@tools/dev/setup/system-packages.sh
 	@tools/dev/setup/python-environment.sh "$$PWD/build/python"
+	@touch $@
+
+# PyPI's NumPy multiplies with OpenBLAS. Conda's shares PyTorch's MKL, which is slow on AMD.
+build/peers/ready: build/python/ready
+	$(PYTHON) -m pip install --quiet --upgrade --target $(@D) numpy
 	@touch $@
 
 build/llama/ready build/torch-npu/ready: build/%/ready: tools/dev/setup/%-environment.sh build/python/ready | build

@@ -7,6 +7,7 @@ from multiprocessing import get_context
 from binding import Acl
 
 from . import cases, catalogue_cases, measure, products, report
+from .pages import describe_setup
 from .timing import restart_with_fair_settings
 
 
@@ -18,17 +19,24 @@ def main() -> None:
         default="",
         help="time the matching cases, and leave the docs alone",
     )
-    only = parser.parse_args().only
-    restart_with_fair_settings()
+    parser.add_argument(
+        "--avx2", action="store_true", help="hold Foothill and the peers to AVX2, for the summary"
+    )
+    options = parser.parse_args()
+    only = options.only
+    restart_with_fair_settings(options.avx2)
 
     groups = {
         "Round sizes": cases.ROUND,
         "Awkward sizes": cases.AWKWARD,
         report.CATALOGUE: catalogue_cases.CASES,
-        report.PRODUCTS: products.CASES,
+        report.PRODUCTS: products.MATRICES,
+        report.CONVOLUTIONS: products.CONVOLUTIONS,
     }
-    results = report.Results(report.describe_setup(), {name: [] for name in groups}, [], [])
-    sections: dict[str, Iterable[str]] = {**groups, "small": cases.SMALL, "growth": cases.SCALED}
+    results = report.Results(describe_setup(), {name: [] for name in groups}, [], [])
+    sections: dict[str, Iterable[str]] = dict(groups)
+    if not options.avx2:
+        sections |= {"small": cases.SMALL, "growth": cases.SCALED}
     chosen = [
         (group, name)
         for group, members in sections.items()
@@ -58,7 +66,7 @@ def main() -> None:
 
     print(f"\n{report.summary(results.groups)}")
     if not only:
-        report.publish(results)
+        (report.publish_for_avx2 if options.avx2 else report.publish)(results)
 
 
 if __name__ == "__main__":

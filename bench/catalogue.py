@@ -22,6 +22,7 @@ def workload(
     numpy: Peer | None,
     error: float = 0,
     after_outputs: Sequence[Any] = (),
+    detours: Sequence[Peer] = (),
 ) -> Builder:
     """`arguments` takes the inputs, and gives all before the outputs. The peers take the inputs and
     `out`, and PyTorch is first called without that."""
@@ -45,6 +46,7 @@ def workload(
             partial(pytorch, *tensors, out=tuple(outputs) if several else outputs[0]),
             with_numpy(in_numpy, *tensors, *outputs) if numpy else None,
             error=error,
+            detours=[partial(way, *tensors, out=outputs[0]) for way in detours],
         )
 
     return build

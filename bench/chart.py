@@ -12,7 +12,7 @@ Speedups = Mapping[str, Mapping[str, Sequence[float]]]
 
 
 def draw(groups: Speedups) -> Figure:
-    figure = Figure(figsize=(8, 5.2), layout="constrained")
+    figure = Figure(figsize=(8, 6), layout="constrained")
     axes = figure.subplots()
     for number, (group, kinds) in enumerate(groups.items()):
         colour = f"C{number}"

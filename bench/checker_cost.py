@@ -11,7 +11,7 @@ from pathlib import Path
 import llama_models
 
 from .language_model import load, one_pass, sample_tokens
-from .report import table
+from .pages import table
 from .timing import undisturbed
 
 ROUNDS = 5

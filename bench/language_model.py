@@ -14,7 +14,7 @@ import numpy as np
 
 import llama_models
 
-from .report import table
+from .pages import table
 from .timing import undisturbed
 
 THREADS = 2

@@ -9,7 +9,7 @@ import torch
 from binding import Acl
 
 from .cases import SCALED
-from .timing import Run, peak_growth, race
+from .timing import Run, peak_growth, promising, race
 from .workloads import Builder, Workload
 from .workspace import Workspace
 
@@ -103,10 +103,13 @@ def throughput(acl: Acl, name: str, build: Builder) -> Throughput:
         workload, run = prepared(workspace, build)
         written = verify(workload, run)
         floor = fastest_floor(workspace, workload.source, written)
-        contenders = {"foothill": run, "pytorch": workload.pytorch, "floor": floor}
+        ways = promising([workload.pytorch, *workload.detours])
+        contenders = {"foothill": run, "floor": floor} | {str(k): way for k, way in enumerate(ways)}
         if workload.numpy:
             contenders["numpy"] = workload.numpy
-        return Throughput(name, workload.source.nbytes + written, **race(contenders))
+        times = race(contenders)
+        pytorch = min(times.pop(str(k)) for k in range(len(ways)))
+        return Throughput(name, workload.source.nbytes + written, pytorch=pytorch, **times)
 
 
 def small_call(acl: Acl, name: str, build: Builder) -> SmallCall:

@@ -1,27 +1,19 @@
 """Writes the figures into docs/performance.md, with their chart."""
 
-import os
-import re
-import subprocess
-from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import chain
-from pathlib import Path
 from statistics import geometric_mean
-
-import numpy as np
-import torch
-
-from binding import HOME
 
 from .chart import save_chart
 from .measure import Growth, SmallCall, Throughput
+from .pages import DOCS, milliseconds, rewrite_figures, table
 
-PAGE = Path(__file__).parents[1] / "docs" / "performance.md"
+PAGE = DOCS / "performance.md"
 CHART = PAGE.with_suffix(".svg")
 LARGE_BYTES = 32e6
 CATALOGUE = "The catalogue"
 PRODUCTS = "Products"
+CONVOLUTIONS = "Convolutions"
 
 
 @dataclass
@@ -32,34 +24,8 @@ class Results:
     growths: list[Growth]
 
 
-def table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    lines = [headings, ["---", *["--:"] * (len(headings) - 1)], *rows]
-    return "".join(f"| {' | '.join(cells)} |\n" for cells in lines)
-
-
-def describe_setup() -> str:
-    info = subprocess.check_output([HOME / "bin" / "foothill", "info"], text=True)
-    facts = dict(re.findall(r"(?m)^(.*?)\s*: (.*)", Path("/proc/cpuinfo").read_text()))
-    processor = facts.get("model name", os.uname().machine)
-    if "cpu family" in facts:
-        processor += f" (family {facts['cpu family']}, model {facts['model']})"
-    return (
-        f"Measured on {os.cpu_count()} cores of {processor}. "
-        f"Foothill's back end: {re.findall(r'Back end +(.*)', info)[0]}. "
-        f"PyTorch {torch.__version__}, NumPy {np.__version__}."
-    )
-
-
-def milliseconds(seconds: float | None) -> str:
-    return (
-        ""
-        if seconds is None
-        else f"{seconds * 1e3:.{3 if seconds < 1e-3 else 2 if seconds < 1e-2 else 1}f}"
-    )
-
-
 def headlines(groups: dict[str, list[Throughput]]) -> dict[str, dict[str, list[Throughput]]]:
-    later = {name: {name: groups[name]} for name in (CATALOGUE, PRODUCTS)}
+    later = {name: {name: groups[name]} for name in (CATALOGUE, PRODUCTS, CONVOLUTIONS)}
     flagships = {name: cases for name, cases in groups.items() if name not in later}
     return {"Flagship operators": flagships, **later}
 
@@ -76,7 +42,8 @@ def summary(groups: dict[str, list[Throughput]]) -> str:
     for title, parts in headlines(groups).items():
         subsets[f"**{title}**"] = list(chain(*parts.values()))
         subsets |= {name: cases for name, cases in parts.items() if name != title}
-        subsets |= by_kind(parts)
+        if len(kinds := by_kind(parts)) > 1:
+            subsets |= kinds
 
     def row(name: str, cases: list[Throughput]) -> list[str]:
         speedups = [case.speedup for case in cases]
@@ -154,12 +121,6 @@ def figures(results: Results) -> str:
     return "\n".join(sections)
 
 
-def rewrite_figures(page: Path, text: str) -> None:
-    marked = re.compile(r"(?<=<!-- figures -->\n).*(?=<!-- end of figures -->)", re.DOTALL)
-    page.write_text(marked.sub(lambda _: text, page.read_text(encoding="utf-8")), encoding="utf-8")
-    print(f"Wrote {page}")
-
-
 def publish(results: Results) -> None:
     speedups = {
         title: {kind: [case.speedup for case in cases] for kind, cases in by_kind(parts).items()}
@@ -167,3 +128,7 @@ def publish(results: Results) -> None:
     }
     save_chart(speedups, CHART)
     rewrite_figures(PAGE, figures(results))
+
+
+def publish_for_avx2(results: Results) -> None:
+    rewrite_figures(PAGE, f"{results.setup}\n\n{summary(results.groups)}", "figures for AVX2")

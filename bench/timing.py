@@ -6,7 +6,7 @@ import re
 import statistics
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TypeVar
 
@@ -22,9 +22,19 @@ ENVIRONMENT = {
     "FOOTHILL_SOC": "any",
     "OMP_NUM_THREADS": str(THREADS),
     "KMP_BLOCKTIME": "5",
+    "OPENBLAS_THREAD_TIMEOUT": "23",
     "MALLOC_MMAP_MAX_": "0",
     "MALLOC_TRIM_THRESHOLD_": str(1 << 32),
     "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1",
+}
+
+HELD_TO_AVX2 = {
+    "FOOTHILL_ISA": "avx2",
+    "ATEN_CPU_CAPABILITY": "avx2",
+    "ONEDNN_MAX_CPU_ISA": "AVX2",
+    "MKL_ENABLE_INSTRUCTIONS": "AVX2",
+    "OPENBLAS_CORETYPE": "Haswell",
+    "NPY_DISABLE_CPU_FEATURES": "X86_V4 AVX512_ICL AVX512_SPR",
 }
 
 ROUNDS = 9
@@ -35,9 +45,22 @@ MOST_STEAL = 0.03
 PATIENCE_SECONDS = 300
 
 
-def restart_with_fair_settings() -> None:
-    if not ENVIRONMENT.items() <= os.environ.items():
-        os.execve(sys.executable, sys.orig_argv, os.environ | ENVIRONMENT)
+def restart_with_fair_settings(avx2: bool = False) -> None:
+    wanted = ENVIRONMENT | (HELD_TO_AVX2 if avx2 else {})
+    if not wanted.items() <= os.environ.items():
+        os.execve(sys.executable, sys.orig_argv, os.environ | wanted)
+
+
+def seconds(run: Run) -> float:
+    start = time.perf_counter()
+    run()
+    return time.perf_counter() - start
+
+
+def promising(ways: Sequence[Run]) -> list[Run]:
+    """Leaves out the ways that crawl, and spares them the rounds. A first call may compile."""
+    times = [min(seconds(way), seconds(way)) for way in ways]
+    return [way for way, took in zip(ways, times, strict=True) if took < 3 * min(times)]
 
 
 def stolen_seconds() -> float:
@@ -52,9 +75,7 @@ def burst(run: Run) -> float:
     times: list[float] = []
     end = time.perf_counter() + BURST_SECONDS
     while not times or time.perf_counter() < end:
-        start = time.perf_counter()
-        run()
-        times.append(time.perf_counter() - start)
+        times.append(seconds(run))
     return statistics.median(times)
 
 

@@ -31,6 +31,8 @@ class Workload:
     """PyTorch's own operator, where `pytorch` takes several calls."""
     error: float = 0
     """How far a float result may be from PyTorch's, in last places of the largest result."""
+    detours: Sequence[Callable[[], Any]] = ()
+    """Other ways for a user of PyTorch, which count as its time if they are faster."""
 
 
 Builder = Callable[[Workspace], Workload]

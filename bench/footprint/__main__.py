@@ -7,7 +7,7 @@ from multiprocessing import get_context
 
 import torch
 
-from ..report import describe_setup
+from ..pages import describe_setup
 from . import arrays, images, networks, report, statistics
 from .measure import Cost, costs
 

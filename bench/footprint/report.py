@@ -5,7 +5,7 @@ from pathlib import Path
 
 from binding import OPERATORS
 
-from ..report import rewrite_figures, table
+from ..pages import rewrite_figures, table
 from .case import Case
 from .measure import Cost
 

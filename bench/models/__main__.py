@@ -1,19 +1,20 @@
 import argparse
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
+from statistics import geometric_mean
 
 import torch
 import torch_npu
 import transformers
 
-from ..report import milliseconds
+from ..pages import DOCS, describe_setup, milliseconds, rewrite_figures, table
 from ..timing import THREADS, restart_with_fair_settings
 from . import calls, whole
 from .contest import TYPE_NAMES, Result
 from .zoo import ZOO
 
 
-def shown(results: Iterable[Result]) -> Iterator[Result]:
+def shown(results: Iterable[Result]) -> Iterable[Result]:
     for result in results:
         times = (f"{milliseconds(time):>9}" for time in (result.npu, result.cpu))
         label = f"{result.name}, {TYPE_NAMES[result.dtype]}"
@@ -21,38 +22,62 @@ def shown(results: Iterable[Result]) -> Iterator[Result]:
         yield result
 
 
+def summary(groups: dict[str, list[Result]]) -> str:
+    rows = [
+        [f"{title}, {label}", str(len(own)), f"{geometric_mean(own):.2f}x", f"{min(own):.2f}x"]
+        for title, results in groups.items()
+        for dtype, label in TYPE_NAMES.items()
+        if (own := [result.speedup for result in results if result.dtype == dtype])
+    ]
+    return table(["Cases", "Count", "Speed-up, geometric mean", "Lowest"], rows)
+
+
+def details(results: list[Result]) -> str:
+    rows: dict[str, list[str]] = {}
+    for result in results:
+        cells = rows.setdefault(result.name, [result.name])
+        cells += [milliseconds(result.npu), milliseconds(result.cpu), f"{result.speedup:.2f}x"]
+    headings = [(f"{label}: `npu`, ms", "`cpu`, ms", "Speed-up") for label in TYPE_NAMES.values()]
+    return table(["Case", *(cell for three in headings for cell in three)], rows.values())
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(prog="bench.models")
-    parser.add_argument("--only", metavar="REGEX", default="", help="time the matching cases")
-    only = parser.parse_args().only
-    restart_with_fair_settings()
+    parser.add_argument(
+        "--only",
+        metavar="REGEX",
+        default="",
+        help="time the cases like `model BF16: ViT` or `call FLOAT: gelu`, and leave the docs alone",
+    )
+    parser.add_argument("--avx2", action="store_true", help="hold both sides to AVX2")
+    options = parser.parse_args()
+    restart_with_fair_settings(options.avx2)
     transformers.logging.set_verbosity_error()
     # The peer computes in FLOAT too.
     torch_npu.npu.conv.allow_hf32 = False
     torch.set_num_threads(THREADS)
-    out = {"model": [], "call": []}
-    for dtype, label in TYPE_NAMES.items():
-        for name in ZOO:
-            if re.search(only, f"model {label}: {name}"):
-                try:
-                    out["model"] += shown(whole.measure(name, dtype, True))
-                except Exception as e:
-                    print(name, label, "FAILED", str(e)[:300])
-    if "model" not in only:
-        for call in calls.costliest(ZOO):
-            for dtype, label in TYPE_NAMES.items():
-                if re.search(only, f"call {label}: {call.name}"):
-                    try:
-                        out["call"] += shown(calls.measure(call, dtype, True))
-                    except Exception as e:
-                        print(call.name, label, "FAILED", str(e)[:300])
-    from statistics import geometric_mean
 
-    for k, v in out.items():
-        for dtype in TYPE_NAMES:
-            s = [r.speedup for r in v if r.dtype == dtype]
-            if s:
-                print(k, dtype, len(s), geometric_mean(s), min(s))
+    def chosen(kind: str, name: str) -> list[torch.dtype]:
+        labels = TYPE_NAMES.items()
+        return [
+            dtype for dtype, label in labels if re.search(options.only, f"{kind} {label}: {name}")
+        ]
+
+    models: list[Result] = []
+    for name in ZOO:
+        for dtype in chosen("model", name):
+            models += shown(whole.measure(name, dtype))
+    replays: list[Result] = []
+    for call in calls.costliest(ZOO):
+        for dtype in chosen("call", call.name):
+            replays += shown(calls.measure(call, dtype))
+
+    groups = {"Whole models": models, "Their calls": replays}
+    print(f"\n{summary(groups)}")
+    if not options.only and not options.avx2:
+        parts = [f"### {title}\n\n{details(results)}" for title, results in groups.items()]
+        text = "\n".join([f"{describe_setup()}\n", summary(groups), *parts])
+        rewrite_figures(DOCS / "model-speed.md", text)
 
 
 if __name__ == "__main__":

@@ -132,16 +132,14 @@ class Replay:
         return lambda: torch.autograd.grad(result, self.leaves, gradient, retain_graph=True)
 
 
-def measure(call: Call, dtype: torch.dtype, widens: bool) -> Iterator[Result]:
-    """With `widens`, PyTorch's own products of this type crawl, and are not tried."""
+def measure(call: Call, dtype: torch.dtype) -> Iterator[Result]:
+    """For BF16 the peer may also widen its operands first."""
     ours = Replay(call, "npu", dtype)
     peers = [Replay(call, "cpu", dtype, None if dtype == torch.float32 else torch.float32)]
     if dtype != torch.float32:
         peers.append(Replay(call, "cpu", dtype))
-    for way in [
-        Replay.forward,
-        *[Replay.backward] * bool(ours.leaves and call.kind not in PASS_GRADIENTS_ON),
-    ]:
+    has_gradient = call.is_training and ours.leaves and call.kind not in PASS_GRADIENTS_ON
+    for way in [Replay.forward, Replay.backward] if has_gradient else [Replay.forward]:
         name = call.name + (", gradient" if way is Replay.backward else "")
         runs = [way(replay) for replay in (ours, *peers)]
         if not call.is_random:

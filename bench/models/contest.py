@@ -1,7 +1,6 @@
 """Sets a job on `npu` against the fastest way to do it on `cpu`."""
 
 import math
-import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -10,7 +9,7 @@ from typing import Any
 import torch
 import torch_npu
 
-from ..timing import Run, race
+from ..timing import Run, promising, race, seconds
 
 ROUNDS = 5
 # A model does not wait after each call, so short ones are timed in a row of this length.
@@ -32,21 +31,13 @@ class Result:
         return self.cpu / self.npu
 
 
-def seconds(run: Run) -> float:
-    start = time.perf_counter()
-    run()
-    return time.perf_counter() - start
-
-
 def verify(name: str, dtype: torch.dtype, ours: torch.Tensor, theirs: torch.Tensor) -> None:
     error = (ours.cpu().double() - theirs.double()).norm()
     assert error <= MOST_ERROR[dtype] * theirs.double().norm(), f"{name}: the results differ"
 
 
 def contest(name: str, dtype: torch.dtype, ours: Callable[[], Any], peers: list[Run]) -> Result:
-    # A peer that crawls is found in one call, and spared the rounds.
-    times = [seconds(peer) for peer in peers]
-    rivals = [peer for peer, took in zip(peers, times, strict=True) if took < 3 * min(times)]
+    rivals = promising(peers)
     count = math.ceil(LEAST_SECONDS / min(map(seconds, rivals)))
 
     def repeated(run: Run) -> None:
