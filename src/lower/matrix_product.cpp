@@ -16,7 +16,9 @@ constexpr int64_t least_thin_length = 8;
 
 /// So few results are too little to share out, or to be worth a long chain of additions.
 constexpr int64_t most_deep_results = 128 * 128;
-constexpr int64_t piece_depth = 8192;
+
+/// Each piece is enough work for a task.
+int64_t piece_depth_for(const View& output) { return output.count() < 32 * 32 ? 8192 : 2048; }
 
 View with_batches_of(const View& matrices, const View& out) {
   Shape shape = out.shape;
@@ -74,6 +76,7 @@ void multiply_by_reducing(Plan& plan, const AnyProduct& step) {
 void multiply_in_pieces(Plan& plan, const Matmul& step) {
   const int rows = step.output.rank() - 2;
   const int64_t depth = step.left.shape.back();
+  const int64_t piece_depth = piece_depth_for(step.output);
   const int64_t whole = depth / piece_depth;
   Shape shape = step.output.shape;
   shape.insert(0, ceil_divide(depth, piece_depth));
@@ -115,7 +118,7 @@ void rewrite(Plan& plan, const MatrixProduct& step) {
   const std::optional<ElementType> computed = kernel_type(step);
   if (!computed) return multiply_by_reducing(plan, MatrixProduct{type, a, b, out, rounding, bias});
   const Matmul product{*computed, a, b, out, rounding, bias};
-  if (out.count() <= most_deep_results && a.shape.back() >= 2 * piece_depth)
+  if (out.count() <= most_deep_results && a.shape.back() >= 2 * piece_depth_for(out))
     return multiply_in_pieces(plan, product);
   plan.add(product);
 }

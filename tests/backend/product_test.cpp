@@ -34,7 +34,7 @@ TEST_P(NarrowProducts, AreExactAtEveryEdgeOfTheKernels) {
     const ElementType type = pick({int8, int8, bfloat16, bfloat16, int16, uint8});
     const ElementType sums = is_integral(type) ? int32 : float32;
     const int64_t rows = pick(1, trial % 8 == 1 ? 140 : 40);
-    const int64_t columns = pick(1, trial % 8 == 2 ? 300 : 70);
+    const int64_t columns = pick(1, trial % 8 == 2 ? 300 : trial % 4 == 3 ? 4 : 70);
     const int64_t depth = trial % 24 == 0 ? pick(1500, 1700) : trial % 3 == 0 ? 64 : pick(1, 140);
     const View left = operand(type, {rows, depth});
     const View right = operand(type, {depth, columns});

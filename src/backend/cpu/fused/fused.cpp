@@ -27,8 +27,7 @@ int64_t strip_elements_for(const Fused& step) {
         value.kind == Fused::Value::Kind::function || value.kind == Fused::Value::Kind::conversion;
     registers += is_computed && !is_arithmetic(value) ? 1 : 0;
   }
-  static const int64_t SB = getenv("SB") ? atoi(getenv("SB")) : 16;
-  return (registers == 0 ? SB : SB / 2) * kibibyte / widest;
+  return (registers == 0 ? 16 : 8) * kibibyte / widest;
 }
 
 /// In a loop's last, shorter tile the totals have gaps, to which zeros are added.

@@ -49,19 +49,25 @@ void apply_scales(simd::Lines values, const Quantisation& quantisation, BlockSiz
 
 void multiply(const Product& product, const LoopNest& batches) {
   if (suits_dots(product)) return multiply_by_dots(product, batches);
+  if (suits_byte_dots(product)) return multiply_by_byte_dots(product, batches);
   if (suits_multiples(product)) return multiply_by_multiples(product, batches);
   multiply_by_tiles(product, batches);
 }
 
-/// The tiles take the left matrix by its rows and the others as they lie, or else transpose them.
-double transposed_elements(const Product& product) {
-  const auto cost = [](const Matrix& matrix, double count) {
-    return matrix.block.column_stride == size_of(matrix.type) ? 0 : count;
+/// In steps of the kernel, which works on whole vectors of columns. The tiles take the left matrix
+/// by its rows and the others as they lie, or else transpose them.
+double tiled_cost(const Product& product) {
+  constexpr int64_t lanes = 16;
+  constexpr double steps_for_each_byte = 2.5;
+  const auto transposing = [](const Matrix& matrix, double count) {
+    const int width = size_of(matrix.type);
+    return matrix.block.column_stride == width ? 0 : count * width * steps_for_each_byte;
   };
+  const auto [rows, columns] = product.size;
   const auto depth = static_cast<double>(product.depth);
-  return cost(product.left, product.size.rows * depth) +
-         cost(product.right, product.size.columns * depth) +
-         cost(product.output, product.size.count());
+  return depth * size_of(product.left.type) / sizeof(float) * rows * round_up(columns, lanes) +
+         transposing(product.left, rows * depth) + transposing(product.right, columns * depth) +
+         transposing(product.output, product.size.count());
 }
 
 /// The operands are the output, the left and the right matrices, and perhaps the bias.
@@ -150,10 +156,11 @@ void run(const Matmul& step, const Plan& plan) {
       product_of(step.compute_type, output, left, right, left.shape.back(), step.rounding);
   if (step.bias) product.bias = Matrix::of(bias);
   const Product turned = product.transposed();
-  const auto is_thin = [](const Product& way) { return suits_dots(way) || suits_multiples(way); };
+  const auto is_thin = [](const Product& way) {
+    return suits_dots(way) || suits_byte_dots(way) || suits_multiples(way);
+  };
   const bool both_alike = is_thin(product) == is_thin(turned);
-  const bool turns =
-      both_alike ? transposed_elements(turned) < transposed_elements(product) : is_thin(turned);
+  const bool turns = both_alike ? tiled_cost(turned) < tiled_cost(product) : is_thin(turned);
   multiply(turns ? turned : product,
            batches_of(std::array{&output, turns ? &right : &left, turns ? &left : &right, &bias}));
 }

@@ -54,6 +54,10 @@ struct Product {
 bool suits_dots(const Product& product);
 void multiply_by_dots(const Product& product, const LoopNest& batches);
 
+/// The same for INT8.
+bool suits_byte_dots(const Product& product);
+void multiply_by_byte_dots(const Product& product, const LoopNest& batches);
+
 /// For few rows and a right matrix with contiguous rows, which is read once.
 bool suits_multiples(const Product& product);
 void multiply_by_multiples(const Product& product, const LoopNest& batches);

@@ -50,6 +50,39 @@ void dot_rows(const Product& product, int64_t first, int64_t last) {
   }
 }
 
+void dot_byte_rows(const Product& product, int64_t first, int64_t last) {
+  const int64_t count = product.size.columns;
+  const int64_t depth = product.depth;
+  const Scratch factors(count * depth * sizeof(int16_t));
+  copy({Block::dense(factors.data(), {count, depth}, sizeof(int16_t)), ElementType::int16},
+       product.right.transposed(), {count, depth});
+  const Scratch sums(most_sums * sizeof(int32_t));
+  for (int64_t top = first; top < last; top += most_sums / count) {
+    const BlockSize size{count, std::min(most_sums / count, last - top)};
+    const Matrix results{Block::dense(sums.data(), size, sizeof(int32_t)), ElementType::int32};
+    std::fill_n(sums.as<int32_t>(), size.count(), 0);
+    if (product.bias) copy(results, product.bias->from(top, 0).transposed(), size);
+    simd::add_byte_dots(sums.as<int32_t>(), product.left.block.from(top, 0), {size.columns, depth},
+                        factors.as<int16_t>(), count);
+    copy(product.output.from(top, 0).transposed(), results, size);
+  }
+}
+
+void share_rows(const Product& product, const LoopNest& batches,
+                void (*dot)(const Product&, int64_t first, int64_t last)) {
+  const int64_t units = ceil_divide(product.size.rows, dotted_unit);
+  const int64_t cost =
+      dotted_unit * product.depth * (size_of(product.left.type) + product.size.columns - 1);
+  parallel_for(iteration_count(batches) * units, cost, [&](int64_t first, int64_t last) {
+    const SerialSection copies_are_not_shared;
+    for (int64_t batch = first / units; batch * units < last; ++batch) {
+      dot(product.in_batch(Odometer(batches, batch).offsets()),
+          std::max<int64_t>(first - batch * units, 0) * dotted_unit,
+          std::min((last - batch * units) * dotted_unit, product.size.rows));
+    }
+  });
+}
+
 void add_up_rows(const Product& product, int64_t side, int64_t width) {
   constexpr int64_t most_depth = 256;
   const BlockSize size{product.size.rows, width};
@@ -83,17 +116,18 @@ bool suits_dots(const Product& product) {
 }
 
 void multiply_by_dots(const Product& product, const LoopNest& batches) {
-  const int64_t units = ceil_divide(product.size.rows, dotted_unit);
-  const int64_t cost =
-      dotted_unit * product.depth * (size_of(product.left.type) + product.size.columns - 1);
-  parallel_for(iteration_count(batches) * units, cost, [&](int64_t first, int64_t last) {
-    const SerialSection copies_are_not_shared;
-    for (int64_t batch = first / units; batch * units < last; ++batch) {
-      dot_rows(product.in_batch(Odometer(batches, batch).offsets()),
-               std::max<int64_t>(first - batch * units, 0) * dotted_unit,
-               std::min((last - batch * units) * dotted_unit, product.size.rows));
-    }
-  });
+  share_rows(product, batches, dot_rows);
+}
+
+bool suits_byte_dots(const Product& product) {
+  return product.compute_type == ElementType::int32 && product.left.type == ElementType::int8 &&
+         product.left.block.column_stride == 1 && product.size.columns <= simd::most_lines &&
+         product.depth >= 2 * simd::chunk_length &&
+         product.depth <= most_factors / product.size.columns;
+}
+
+void multiply_by_byte_dots(const Product& product, const LoopNest& batches) {
+  share_rows(product, batches, dot_byte_rows);
 }
 
 bool suits_multiples(const Product& product) {

@@ -11,13 +11,45 @@
 namespace foothill::cpu {
 namespace {
 
-int64_t knob(const char* name, int64_t usual) { return getenv(name) ? atoi(getenv(name)) : usual; }
-const int64_t most_tile_rows = knob("TR", 1056);
-const int64_t most_tile_row_bytes = knob("TB", 1024);
-const int64_t most_slab_depth = knob("TD", 384);
-const int64_t least_strip_rows = knob("SR", 48);
-const int64_t PF = knob("PF", 3);
-const int64_t DI = knob("DI", 1);
+constexpr int64_t most_tile_rows = 1056;
+constexpr int64_t most_tile_row_bytes = 1024;
+constexpr int64_t most_slab_depth = 384;
+constexpr int64_t least_strip_rows = 48;
+
+/// Packing a tile's panels takes as long as this many more rows would, and fetching its rows as
+/// long as this many more columns.
+constexpr BlockSize tile_overhead{8, 6};
+
+/// Each further tile reads its operands again, so there are only as many as keep the threads even.
+BlockSize choose_tile(BlockSize size, int64_t batches, const simd::GemmKernel& kernel,
+                      int64_t most_columns) {
+  const auto tile_rows = [&](int64_t down) {
+    return round_up(ceil_divide(size.rows, down), kernel.rows);
+  };
+  const int64_t threads = thread_count();
+  const int64_t least_down = ceil_divide(size.rows, most_tile_rows);
+  const BlockSize largest{tile_rows(least_down),
+                          even_piece(size.columns, most_columns, kernel.columns)};
+  if (batches * least_down * ceil_divide(size.columns, largest.columns) >= 16 * threads)
+    return largest;
+
+  // That of the first thread, which has the whole tiles.
+  const auto duration = [&](BlockSize tile) {
+    const int64_t across = ceil_divide(size.columns, tile.columns);
+    const int64_t own = ceil_divide(batches * ceil_divide(size.rows, tile.rows) * across, threads);
+    return (tile.rows + tile_overhead.rows) *
+           (own / across * size.columns + own % across * tile.columns +
+            own * tile_overhead.columns);
+  };
+  BlockSize best = largest;
+  for (int64_t down = least_down; down < least_down + threads; ++down) {
+    for (int64_t columns = largest.columns; columns > 0; columns -= kernel.columns) {
+      if (const BlockSize tile{tile_rows(down), columns}; duration(tile) < duration(best))
+        best = tile;
+    }
+  }
+  return best;
+}
 
 class Tiler {
  public:
@@ -27,23 +59,7 @@ class Tiler {
     strip_rows_ = round_up(least_strip_rows, kernel.rows);
     depth_ = even_piece(product.depth, most_slab_depth * packing_.group(),
                         simd::chunk_length * packing_.group());
-    tile_.columns = even_piece(product.size.columns, most_tile_row_bytes / width_, kernel.columns);
-
-    // Each further tile packs its panels again, so there are only as many as keep the threads even.
-    const int64_t across = batches * ceil_divide(product.size.columns, tile_.columns);
-    const int64_t threads = thread_count();
-    int64_t down = ceil_divide(product.size.rows, most_tile_rows);
-    if (across * down < 8 * threads && across * down % threads != 0 && batches == 1 &&
-        product.size.columns > product.size.rows) {
-      tile_.columns =
-          round_up(ceil_divide(product.size.columns, round_up(across, threads)), kernel.columns);
-    } else {
-      while (across * down < 8 * threads && across * down % threads != 0 &&
-             (down + 1) * strip_rows_ / 2 <= product.size.rows) {
-        ++down;
-      }
-    }
-    tile_.rows = round_up(ceil_divide(product.size.rows, down), kernel.rows);
+    tile_ = choose_tile(product.size, batches, kernel, most_tile_row_bytes / width_);
   }
 
   BlockSize tile() const { return tile_; }
@@ -53,7 +69,7 @@ class Tiler {
                          std::min(tile_.columns, product.size.columns - side)};
     const Matrix output = product.output.from(top, side);
     const int64_t stride = round_up(size.columns, packing_.kernel().lanes) * width_;
-    const bool is_direct = DI && output.type == type_ && output.block.column_stride == width_ &&
+    const bool is_direct = output.type == type_ && output.block.column_stride == width_ &&
                            size.columns * width_ == stride;
     const bool one_slab = product.depth <= depth_;
     const Scratch sums(is_direct ? 0 : (one_slab ? strip_rows_ : size.rows) * stride);
@@ -76,11 +92,11 @@ class Tiler {
         }
         simd::Lookahead ahead;
         if (row + strip_rows_ < size.rows) {
-          if (!product.quantisation && PF & 1)
+          if (!product.quantisation)
             ahead = {product.left.from(top + row + strip_rows_, done).block,
                      {std::min(strip_rows_, size.rows - row - strip_rows_), depth},
                      size_of(product.left.type)};
-        } else if (done + depth < product.depth && product.starts.empty() && PF & 2) {
+        } else if (done + depth < product.depth && product.starts.empty()) {
           ahead = {product.right.from(done + depth, side).block,
                    {std::min(depth_, product.depth - done - depth), size.columns},
                    size_of(product.right.type)};
@@ -127,13 +143,14 @@ void multiply_by_tiles(const Product& product, const LoopNest& batches) {
   const Tiler tiler(product, iteration_count(batches));
   const BlockSize tile = tiler.tile();
   const int64_t down = ceil_divide(product.size.rows, tile.rows);
-  const int64_t tiles = down * ceil_divide(product.size.columns, tile.columns);
+  const int64_t across = ceil_divide(product.size.columns, tile.columns);
+  const int64_t tiles = down * across;
   const int64_t cost = tile.count() * (std::min(product.depth, mebibyte) / 2 + 8);
   parallel_for(iteration_count(batches) * tiles, cost, [&](int64_t first, int64_t last) {
     const SerialSection copies_are_not_shared;
     for (int64_t task = first; task < last; ++task) {
       tiler.multiply(product.in_batch(Odometer(batches, task / tiles).offsets()),
-                     task % down * tile.rows, task % tiles / down * tile.columns);
+                     task % tiles / across * tile.rows, task % across * tile.columns);
     }
   });
 }

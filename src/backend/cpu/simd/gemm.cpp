@@ -2,7 +2,7 @@
 
 #include <sys/auxv.h>
 
-#include <cstring>
+#include <utility>
 
 #include "backend/cpu/simd/amx.h"
 
@@ -101,75 +101,72 @@ HWY_INLINE const std::byte* row_of(const Scattered& left, int64_t row) {
 HWY_INLINE int64_t column_of(const Block& left, int64_t k) { return k * left.column_stride; }
 HWY_INLINE int64_t column_of(const Scattered& left, int64_t k) { return left.columns[k]; }
 
-template <typename T, typename Arithmetic, int64_t Vectors, typename Left>
-HWY_INLINE void multiply_strip(Block product, Left left, int64_t first, const std::byte* panel,
-                               int64_t count, int64_t depth, bool accumulate) {
+/// The K-th sum is for row K / Vectors. Only with such constant indices do all stay in registers.
+template <typename T, typename Arithmetic, int64_t Vectors, typename Left, int64_t... K>
+HWY_INLINE void multiply_strip(std::integer_sequence<int64_t, K...>, Block product, Left left,
+                               int64_t first, const std::byte* panel, int64_t count, int64_t depth,
+                               bool accumulate) {
   const hn::ScalableTag<T> d;
-  using Row = std::array<hn::Vec<decltype(d)>, Vectors>;
-  constexpr int64_t vector_bytes = sizeof(Row) / Vectors;
-  std::array<Row, rows> sums;
+  using Vector = hn::Vec<decltype(d)>;
+  const auto place = [&](int64_t k) {
+    return product.at(std::min(k / Vectors, count - 1), 0) + k % Vectors * sizeof(Vector);
+  };
   std::array<const std::byte*, rows> starts;
+  std::array<Vector, rows> first_sums;
 #pragma GCC unroll 6
   for (int64_t row = 0; row < rows; ++row) {
     // Missing rows repeat the last.
     starts[row] = row_of(left, first + std::min(row, count - 1));
-    auto first_sum = hn::Zero(d);
+    first_sums[row] = hn::Zero(d);
     if constexpr (HWY_ARCH_X86 && std::same_as<Arithmetic, Quads>)
-      first_sum = Arithmetic::first_sum(d, starts[row], depth);
-    for (int64_t v = 0; v < Vectors; ++v) {
-      sums[row][v] = first_sum;
-      __builtin_prefetch(product.at(std::min(row, count - 1), 0) + v * vector_bytes, 1);
-    }
+      first_sums[row] = Arithmetic::first_sum(d, starts[row], depth);
   }
+  (__builtin_prefetch(place(K), 1), ...);
 
-#pragma GCC unroll 4
-  for (int64_t k = 0; k < depth; ++k, panel += sizeof(Row)) {
-    const int64_t offset = column_of(left, k);
-    Row right;
-    for (int64_t v = 0; v < Vectors; ++v) right[v] = load(d, panel + v * vector_bytes);
-#pragma GCC unroll 6
-    for (int64_t row = 0; row < rows; ++row) {
-      T factor;
-      std::memcpy(&factor, starts[row] + offset, sizeof factor);
-      for (int64_t v = 0; v < Vectors; ++v)
-        sums[row][v] = Arithmetic::add_product(sums[row][v], hn::Set(d, factor), right[v]);
+  [&](auto... sums) HWY_ATTR {
+#pragma GCC unroll 2
+    for (int64_t k = 0; k < depth; ++k) {
+      const int64_t offset = column_of(left, k);
+      ((sums = Arithmetic::add_product(
+            sums, hn::Set(d, *reinterpret_cast<const T*>(starts[K / Vectors] + offset)),
+            load(d, panel + K % Vectors * sizeof(Vector)))),
+       ...);
+      panel += Vectors * sizeof(Vector);
     }
-  }
-
-#pragma GCC unroll 6
-  for (int64_t row = 0; row < rows; ++row) {
-    for (int64_t v = 0; v < Vectors && row < count; ++v) {
-      std::byte* place = product.at(row, 0) + v * vector_bytes;
-      store(d, accumulate ? hn::Add(sums[row][v], load(d, place)) : sums[row][v], place);
-    }
-  }
+    if (accumulate) ((sums = hn::Add(sums, load(d, place(K)))), ...);
+    (store(d, sums, place(K)), ...);
+  }(first_sums[K / Vectors]...);
 }
 
+template <int64_t Vectors>
+constexpr auto each_sum = std::make_integer_sequence<int64_t, rows * Vectors>();
+
 template <typename T, typename Arithmetic, typename Left, int64_t Vectors = most_vectors>
-void multiply(Block product, Left left, const std::byte* panel, BlockSize size, int64_t depth,
-              bool accumulate) {
+HWY_FLATTEN HWY_NOINLINE void multiply(Block product, Left left, const std::byte* panel,
+                                       BlockSize size, int64_t depth, bool accumulate) {
   if constexpr (Vectors > 1) {
     if (size.columns <= (Vectors - 1) * lanes<hn::ScalableTag<T>>)
       return multiply<T, Arithmetic, Left, Vectors - 1>(product, left, panel, size, depth,
                                                         accumulate);
   }
   for (int64_t row = 0; row < size.rows; row += rows) {
-    multiply_strip<T, Arithmetic, Vectors>(product.from(row, 0), left, row, panel,
-                                           std::min(rows, size.rows - row), depth, accumulate);
+    multiply_strip<T, Arithmetic, Vectors>(each_sum<Vectors>, product.from(row, 0), left, row,
+                                           panel, std::min(rows, size.rows - row), depth,
+                                           accumulate);
   }
 }
 
 template <typename T, typename Arithmetic>
-void sweep(Block product, Block left, const std::byte* panels, BlockSize size, int64_t depth,
-           bool accumulate, Lookahead& ahead) {
+HWY_FLATTEN void sweep(Block product, Block left, const std::byte* panels, BlockSize size,
+                       int64_t depth, bool accumulate, Lookahead& ahead) {
   constexpr int64_t width = most_vectors * lanes<hn::ScalableTag<T>>;
   Lookahead own = ahead;
   int64_t column = 0;
   for (; size.rows == rows && column + width <= size.columns; column += width) {
     own.advance();
-    multiply_strip<T, Arithmetic, most_vectors>(product.from(0, column), left, 0,
-                                                panels + column * depth * sizeof(T), rows, depth,
-                                                accumulate);
+    multiply_strip<T, Arithmetic, most_vectors>(each_sum<most_vectors>, product.from(0, column),
+                                                left, 0, panels + column * depth * sizeof(T), rows,
+                                                depth, accumulate);
   }
   for (; column < size.columns; column += width) {
     multiply<T, Arithmetic>(product.from(0, column), left, panels + column * depth * sizeof(T),

@@ -230,6 +230,29 @@ constexpr std::array kernels{kernels_of<float>,
 
 }  // namespace
 
+void dot_bytes(int32_t* sums, Block rows, BlockSize size, const int16_t* factors, int64_t lines) {
+  const int64_t share = ceil_divide(size.rows, streams);
+  for (int64_t first = 0; first < share; ++first) {
+    std::array<const int8_t*, streams> sources;
+    for (int64_t s = 0; s < streams; ++s) {
+      // Missing rows repeat the last.
+      const int64_t row = std::min(first + s * share, size.rows - 1);
+      sources[s] = reinterpret_cast<const int8_t*>(rows.at(row, 0));
+    }
+    for (int64_t line = 0; line < lines; ++line) {
+      const int16_t* x = factors + line * size.columns;
+      // Unsigned, as sums wrap round.
+      std::array<uint32_t, streams> dots{};
+      for (int64_t k = 0; k < size.columns; ++k) {
+        for (int64_t s = 0; s < streams; ++s) dots[s] += sources[s][k] * x[k];
+      }
+      auto* own = reinterpret_cast<uint32_t*>(sums + line * size.rows);
+      for (int64_t s = 0; s < streams && first + s * share < size.rows; ++s)
+        own[first + s * share] += dots[s];
+    }
+  }
+}
+
 const WeightKernels* find_weight_kernels(Coding coding) {
   return &kernels[static_cast<size_t>(coding)];
 }
@@ -241,6 +264,12 @@ HWY_AFTER_NAMESPACE();
 namespace foothill::cpu::simd {
 
 HWY_EXPORT(find_weight_kernels);
+HWY_EXPORT(dot_bytes);
+
+void add_byte_dots(int32_t* sums, Block rows, BlockSize size, const int16_t* factors,
+                   int64_t lines) {
+  HWY_DYNAMIC_DISPATCH(dot_bytes)(sums, rows, size, factors, lines);
+}
 
 const WeightKernels& weight_kernels(Coding coding) {
   return *HWY_DYNAMIC_DISPATCH(find_weight_kernels)(coding);

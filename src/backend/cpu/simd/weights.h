@@ -64,4 +64,8 @@ struct WeightKernels {
 
 const WeightKernels& weight_kernels(Coding coding);
 
+/// As `add_dots`, for INT8 rows with no scale. The sums and the factors are `lines` dense rows.
+void add_byte_dots(int32_t* sums, Block rows, BlockSize size, const int16_t* factors,
+                   int64_t lines);
+
 }  // namespace foothill::cpu::simd
