@@ -35,12 +35,13 @@ target_precompile_headers(foothill_core PRIVATE ${common_headers} plan/plan.h pl
 
 file(GLOB simd_sources CONFIGURE_DEPENDS backend/cpu/simd/*.cpp)
 set_source_files_properties(${simd_sources} PROPERTIES COMPILE_OPTIONS "${FOOTHILL_SIMD_OPTIONS}" SKIP_PRECOMPILE_HEADERS ON)
-# The series are not exact anyway, and run twice as fast with fused multiply-adds.
+# The series are not exact anyway, and run twice as fast with fused multiply-adds. GCC would follow
+# each clamp of an argument with its own copy of the rest, all of which vectors then compute.
 set_property(SOURCE backend/cpu/simd/lines.cpp backend/cpu/simd/map_series.cpp backend/cpu/simd/scores.cpp
-             APPEND PROPERTY COMPILE_OPTIONS -ffp-contract=fast)
+             APPEND PROPERTY COMPILE_OPTIONS -ffp-contract=fast $<$<CXX_COMPILER_ID:GNU>:-fno-thread-jumps>)
 # These have plain loops that are worth vectorising for the oldest processor.
 set_source_files_properties(backend/cpu/elementwise/generate.cpp backend/cpu/window/resample.cpp
-                            backend/cpu/reduce/scan.cpp backend/cpu/sort/sort.cpp
+                            backend/cpu/reduce/normalise.cpp backend/cpu/reduce/scan.cpp backend/cpu/sort/sort.cpp
                             backend/cpu/product/product.cpp backend/cpu/product/thin.cpp
                             PROPERTIES COMPILE_OPTIONS ${FOOTHILL_VECTORISE} SKIP_PRECOMPILE_HEADERS ON)
 

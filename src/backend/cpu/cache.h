@@ -25,6 +25,12 @@ inline void prefetch(const std::byte* address, int64_t ahead, int64_t bytes = 1)
   }
 }
 
+/// For a kernel that takes turns with others on each strip, and would else leave memory idle then.
+inline void prefetch_next_strip(const void* address) {
+  const uintptr_t line = reinterpret_cast<uintptr_t>(address) + 8 * kibibyte;
+  __builtin_prefetch(reinterpret_cast<void*>(line));  // NOLINT(performance-no-int-to-ptr)
+}
+
 /// How results reach memory. Stores that bypass the cache save reading each line before it is
 /// overwritten, but are slower than a cache that could have held everything.
 enum class Stores : uint8_t { cached, streamed };

@@ -14,6 +14,8 @@ void run(const Generate& step, const Plan& plan);
 void run(const Reduce& step, const Plan& plan);
 void run(const Scan& step, const Plan& plan);
 void run(const Softmax& step, const Plan& plan);
+void run(const Normalise& step, const Plan& plan);
+void run(const NormaliseGradient& step, const Plan& plan);
 void run(const Sort& step, const Plan& plan);
 void run(const NthElement& step, const Plan& plan);
 void run(const OrderRows& step, const Plan& plan);
@@ -53,6 +55,11 @@ bool suits_kernel(const Softmax& step);
 
 /// The kernel has no gradient of the bias, and its panels must fit the scratch memory.
 bool suits_kernel(const AttendGradient& step);
+
+/// Those in FLOAT over the last axes of dense tensors.
+bool suits_kernel(const Normalise& step);
+bool suits_kernel(const NormaliseGradient& step);
+
 /// These kernels compute in FLOAT, on views that are not empty.
 bool suits_kernel(const ReduceWindows& step);
 bool suits_kernel(const Resize& step);

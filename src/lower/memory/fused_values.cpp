@@ -10,8 +10,8 @@ namespace {
 
 using ValueKind = Fused::Value::Kind;
 
-/// Each argument may need two, an expanded function three, and a reduction with its finish six.
-constexpr size_t most_values_of_step = 2 * max_arity + 9;
+/// Each argument may need two, an expanded function six, and a reduction with its finish six.
+constexpr size_t most_values_of_step = 2 * max_arity + 12;
 
 bool widens_floats(const Reduce& step) {
   return step.reduction == Reduction::sum && !step.terms.function &&
@@ -24,6 +24,16 @@ bool widens_floats(const Reduce& step) {
 bool is_fusible(const Reduce& step) {
   return step.reduction <= Reduction::sum &&
          (working_type(step.terms.result_type()) == ElementType::float32 || widens_floats(step));
+}
+
+bool is_plain_arithmetic(const Formula& formula) {
+  using namespace function;
+  constexpr std::array functions{function_id<AddScaled>,        function_id<AddProduct>,
+                                 function_id<AddQuotient>,      function_id<ScaledProduct>,
+                                 function_id<ScaledDifference>, function_id<TanhGradient>,
+                                 function_id<SigmoidGradient>};
+  return formula.compute_type == ElementType::float32 &&
+         std::ranges::count(functions, formula.function) > 0;
 }
 
 bool FusedValues::Place::is_at(const Touch& other) const {
@@ -150,6 +160,11 @@ std::optional<int> FusedValues::expanded(FunctionId id, const InlineVector<int, 
   if (id == function_id<ScaledDifference>) return product(gap(), x[2]);
   if (id == function_id<SquaredDistance>) return apply<Square>({gap()});
   if (id == function_id<SubtractBoth>) return apply<Subtract>({gap(), x[2]});
+  const auto one = [&] { return constant(Scalar::of(1.0F), false); };
+  if (id == function_id<SigmoidGradient>)
+    return product(product(x[0], apply<Subtract>({one(), x[1]})), x[1]);
+  if (id == function_id<TanhGradient>)
+    return product(x[0], product(apply<Subtract>({one(), x[1]}), apply<Add>({one(), x[1]})));
   if (id == function_id<ExpOfDifference>) return apply<Exp>({gap()});
   if (id == function_id<NormalisedExp>) return apply<Divide>({apply<Exp>({gap()}), x[2]});
   if (id == function_id<LogSoftmaxGradient>)

@@ -59,4 +59,7 @@ class FusedValues {
 /// Whether a Fused step can do this kind of reduction.
 bool is_fusible(const Reduce& step);
 
+/// Whether it comes apart into several sums, products and quotients of FLOAT.
+bool is_plain_arithmetic(const Formula& formula);
+
 }  // namespace foothill::lower

@@ -34,6 +34,17 @@ bool is_large(const Step& step, int64_t least_elements) {
   return shape != nullptr && element_count(*shape) >= least_elements;
 }
 
+/// Alone, such a map would first spread or convert its operands in passes of their own.
+bool has_hidden_passes(const Step& step) {
+  const auto* map = step_as<Map>(step);
+  if (map == nullptr || !is_plain_arithmetic(map->formula)) return false;
+  const auto is_prepared = [&](const Formula::Argument& argument) {
+    const View* view = std::get_if<View>(&argument);
+    return view != nullptr && (is_half(view->type) || view->distinct().count() < view->count());
+  };
+  return std::ranges::any_of(map->formula.arguments, is_prepared);
+}
+
 AxisSet axes_reduced_by(const Reduce& step) {
   AxisSet axes;
   for (int axis = 0; axis < step.output.rank(); ++axis)
@@ -66,7 +77,9 @@ class Chain {
   }
 
   size_t length() const { return members_.size(); }
-  bool saves_a_pass() const { return passes_ > 1; }
+  bool saves_a_pass() const {
+    return passes_ > 1 || (passes_ == 1 && has_hidden_passes(steps_[0]));
+  }
 
   /// Adds its steps to the plan.
   void emit(FunctionRef<bool(BufferId)> is_needed_later) && {
@@ -176,9 +189,11 @@ class Chain {
 }  // namespace
 
 bool may_fuse(const Plan& plan, int64_t least_elements) {
-  return plan.steps().size() > 1 && std::ranges::count_if(plan.steps(), [&](const Step& step) {
-                                      return is_large(step, least_elements);
-                                    }) > 1;
+  int passes = 0;
+  for (const Step& step : plan.steps()) {
+    if (is_large(step, least_elements)) passes += has_hidden_passes(step) ? 2 : 1;
+  }
+  return passes > 1;
 }
 
 void fuse(Plan& plan, int64_t least_elements) {

@@ -6,6 +6,7 @@
 #include "backend/cpu/convolve/methods.h"
 #include "backend/cpu/primitives.h"
 #include "backend/cpu/scratch.h"
+#include "plan/pointwise_convolution.h"
 
 namespace foothill::cpu {
 namespace convolve {
@@ -15,8 +16,6 @@ namespace {
 constexpr int64_t least_lane_outputs = 4;
 constexpr int64_t least_lane_inputs = 8;
 constexpr int64_t least_depthwise_groups = 3;
-/// Shorter planes would make the plain product pack its filters too often.
-constexpr int64_t least_product_positions = 256;
 /// A window may cover this many pixels for each of its taps.
 constexpr int64_t most_window_spread = 16;
 
@@ -55,16 +54,6 @@ bool fills_lanes(const Convolution& step) {
   const Shape& filters = step.filters.shape;
   if (is_depthwise(step)) return filters[0] >= least_depthwise_groups;
   return filters[1] >= least_lane_outputs || filters[2] >= least_lane_inputs;
-}
-
-/// A product of the filters and each image, as they lie, which needs no transposing.
-bool is_plain_product(const Convolution& step) {
-  const auto has_long_planes = [](const View& images) {
-    const std::optional<View> flat = images.merged(Convolution::first_image_axis, images.rank());
-    return flat && flat->strides.back() == 1 && flat->shape.back() >= least_product_positions;
-  };
-  return std::ranges::all_of(step.slides, &Slide::is_identity) && !is_depthwise(step) &&
-         has_long_planes(step.input) && has_long_planes(step.output);
 }
 
 /// With a stride of 1 the input and the output can change roles, if the filters are turned round.
@@ -124,13 +113,13 @@ void correlate_layer(const Layer& layer) {
 }  // namespace convolve
 
 bool suits_kernel(const Convolution& step) {
-  return convolve::makes_layer(step) && convolve::fills_lanes(step) &&
-         !convolve::is_plain_product(step);
+  return convolve::makes_layer(step) && convolve::fills_lanes(step) && !is_product(step);
 }
 
 bool suits_kernel(const FilterGradient& step) {
   // A stream that saturates changes that rounding, but only in a step that has it as its own.
-  return convolve::makes_layer(step.forward) && step.forward.rounding != Rounding::float16;
+  return convolve::makes_layer(step.forward) && step.forward.rounding != Rounding::float16 &&
+         !is_product(step);
 }
 
 void run(const Convolution& step, const Plan& plan) {

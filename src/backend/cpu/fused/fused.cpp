@@ -16,7 +16,7 @@ constexpr int64_t most_total_parts = 64;
 constexpr int64_t elements_for_each_total = 32;
 constexpr int64_t least_part_elements = 16 * kibibyte;
 
-/// A strip stays in the first-level cache, with the registers that its kernels need.
+/// A smaller strip would stay in the first-level cache, but take longer to set up than that saves.
 int64_t strip_elements_for(const Fused& step) {
   int widest = sizeof(float);
   int64_t registers = 0;
@@ -27,7 +27,7 @@ int64_t strip_elements_for(const Fused& step) {
         value.kind == Fused::Value::Kind::function || value.kind == Fused::Value::Kind::conversion;
     registers += is_computed && !is_arithmetic(value) ? 1 : 0;
   }
-  return (registers == 0 ? 16 : 8) * kibibyte / widest;
+  return (registers == 0 ? 32 : 16) * kibibyte / widest;
 }
 
 /// In a loop's last, shorter tile the totals have gaps, to which zeros are added.

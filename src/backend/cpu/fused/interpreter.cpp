@@ -123,8 +123,11 @@ void Interpreter::chain(const Instruction& instruction, const Site& site) {
     link = {operation};
     if (place < 0) continue;
     link.operand = block_of(place, site);
+    link.is_slot = program_.places[place].kind == Place::Kind::slot;
     link.broadcasts = link.operand.column_stride == 0 && operation < simd::Link::Operation::store &&
-                      program_.places[place].kind != Place::Kind::slot;
+                      !link.is_slot;
+    link.fetches = program_.places[place].kind == Place::Kind::view &&
+                   !strips_.is_broadcast(program_.places[place].index);
     link.stores = stores_to(place, link.operand);
   }
   simd::run_chain(links, strips_.has_long_rows() ? site.size : BlockSize{1, site.size.count()});

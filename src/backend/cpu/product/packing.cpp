@@ -26,7 +26,7 @@ Packing::Packing(const Product& product)
     : compute_type_(product.compute_type), taken_(product.left.type) {
   const bool is_whole = is_integral(compute_type_);
   std::optional<simd::GemmKernel> narrow;
-  if (taken_ == product.right.type && product.starts.empty() &&
+  if (taken_ == product.right.type &&
       taken_ == (is_whole ? ElementType::int8 : ElementType::bfloat16) &&
       compute_type_ != ElementType::float64)
     narrow = simd::narrow_gemm_kernel(taken_);
@@ -56,12 +56,11 @@ Block Packing::left_part(std::byte* room, const Product& product, BlockSize firs
 
 void Packing::pack_right(std::byte* panels, const Product& product, BlockSize first,
                          BlockSize size) const {
-  if (group() > 1)
-    return pack_in_groups(panels, product.right.from(first.rows, first.columns), size);
   std::array<int64_t, most_depth> room;
   const std::span starts = std::span(room).first(size.rows);
   product.find_right_rows(starts, first.rows);
   const Matrix right = product.right.from(0, first.columns);
+  if (group() > 1) return pack_in_groups(panels, right, starts, size);
   const std::optional<simd::Coding> coding = right.float_coding();
   if (!coding || taken_ != ElementType::float32)
     return pack_by_copying(panels, product, right, starts, size);
@@ -87,28 +86,24 @@ void Packing::pack_by_copying(std::byte* panels, const Product& product, const M
   }
 }
 
-void Packing::pack_in_groups(std::byte* panels, const Matrix& right, BlockSize size) const {
+void Packing::pack_in_groups(std::byte* panels, Matrix source, std::span<const int64_t> starts,
+                             BlockSize size) const {
   const int width = size_of(taken_);
   const int64_t words = packed_depth(size.rows);
   const int64_t depth = words * group();
-  const bool has_runs_in_depth = right.block.row_stride < right.block.column_stride;
+  if (source.type == taken_ && source.block.column_stride == width)
+    return simd::pack_narrow(panels, {source.block.data, starts.data(), size}, width, words,
+                             kernel_.columns);
+
+  source.block.data += starts[0];
   const bool is_ready =
-      right.type == taken_ && depth == size.rows &&
-      (has_runs_in_depth ? right.block.row_stride : right.block.column_stride) == width;
+      source.type == taken_ && depth == size.rows && source.block.row_stride == width;
   const Scratch room(is_ready ? 0 : depth * size.columns * width);
-  Matrix source = right;
   if (!is_ready) {
-    source = {has_runs_in_depth ? Block{room.data(), width, depth * width}
-                                : Block::dense(room.data(), size, width),
-              taken_};
-    copy(source, right, size);
-    pad_rows(source.transposed(), size.transposed(), depth);
-  }
-  if (!has_runs_in_depth) {
-    std::array<int64_t, most_depth> starts;
-    for (int64_t k = 0; k < depth; ++k) starts[k] = k * source.block.row_stride;
-    return simd::pack_narrow(panels, {source.block.data, starts.data(), {depth, size.columns}},
-                             width, kernel_.columns);
+    const Matrix padded{{room.data(), width, depth * width}, taken_};
+    copy(padded, source, size);
+    pad_rows(padded.transposed(), size.transposed(), depth);
+    source = padded;
   }
   const Matrix groups = as_words(source.transposed()).transposed();
   for (int64_t column = 0; column < size.columns; column += kernel_.columns) {

@@ -35,7 +35,8 @@ class Packing {
  private:
   void pack_by_copying(std::byte* panels, const Product& product, const Matrix& right,
                        std::span<const int64_t> starts, BlockSize size) const;
-  void pack_in_groups(std::byte* panels, const Matrix& right, BlockSize size) const;
+  void pack_in_groups(std::byte* panels, Matrix source, std::span<const int64_t> starts,
+                      BlockSize size) const;
 
   ElementType compute_type_;
   /// The type of the kernel's operands.

@@ -9,8 +9,8 @@
 
 namespace foothill::cpu::simd {
 
-/// The most elements that the accumulator holds. An operand with no strides has room for so many.
-constexpr int64_t accumulator_length = 192;
+/// The most elements that the accumulator holds.
+constexpr int64_t accumulator_length = 384;
 
 struct Link {
   enum class Operation : uint8_t {
@@ -38,8 +38,12 @@ struct Link {
   Operation operation;
   /// Whether an operand that is read has one element for each row.
   bool broadcasts = false;
+  /// Whether the operand has no strides, and room for what the accumulator holds.
+  bool is_slot = false;
   /// Streamed rows start on a cache line.
   Stores stores = Stores::cached;
+  /// Whether a load or a store also fetches the memory that follows.
+  bool fetches = false;
   Block operand = {};
 };
 

@@ -21,6 +21,9 @@ void convert_floats(std::byte* results, const std::byte* const* arguments, int64
                     Stores stores) {
   const std::byte* from = arguments[0];
   for (int64_t first = 0; first < count; first += pair_lanes) {
+    if (HalfNumber<From>) prefetch_next_strip(from + first * sizeof(From));
+    if (HalfNumber<To> && stores == Stores::cached)
+      prefetch_next_strip(results + first * sizeof(To));
     store_pair<To>(load_pair<From>(from + first * sizeof(From)), results + first * sizeof(To),
                    stores);
   }
@@ -33,7 +36,7 @@ constexpr auto converters_from = tabulate_types([]<typename To>() -> Kernel {
   } else if constexpr (FloatNumber<From> && FloatNumber<To>) {
     return convert_floats<From, To>;
   } else {
-    return apply<CastTo<To>, From, To, 0>;
+    return apply<CastTo<To>, false, From, To, 0>;
   }
 });
 

@@ -20,7 +20,7 @@ HWY_INLINE void store_result(D d, hn::Vec<D> vector, std::byte* target, Stores s
   stores == Stores::streamed ? hn::Stream(vector, d, to) : hn::StoreU(vector, d, to);
 }
 
-template <typename Function, typename T, typename Result, size_t... Argument>
+template <typename Function, bool Fetches, typename T, typename Result, size_t... Argument>
 HWY_FLATTEN void apply(std::byte* results, const std::byte* const* arguments, int64_t count,
                        Stores stores) {
   // The fewest elements that fill whole cache lines on both sides.
@@ -29,6 +29,7 @@ HWY_FLATTEN void apply(std::byte* results, const std::byte* const* arguments, in
   const std::array from{reinterpret_cast<const T*>(arguments[Argument])...};
 #pragma GCC unroll 2
   for (int64_t first = 0; first < count; first += length) {
+    if constexpr (Fetches) (prefetch_next_strip(from[Argument] + first), ...);
     alignas(cache_line) std::array<Result, length> computed;
 #pragma GCC unroll 1  // Unrolled too early, the loop would not be vectorised.
     for (int64_t i = 0; i < length; ++i)
@@ -41,14 +42,15 @@ HWY_FLATTEN void apply(std::byte* results, const std::byte* const* arguments, in
   }
 }
 
-/// For a `MapTable` of a list of functions.
-template <typename List>
+/// For a `MapTable` of a list of functions. Slow ones do not reach far enough ahead to keep memory
+/// busy, unless they fetch.
+template <typename List, bool Fetches = false>
 struct Vectorised {
   template <typename Function, typename T>
   static constexpr bool takes = List::template contains<Function> && !ComplexNumber<T>;
 
   template <typename Function, typename T, typename Result, size_t... Argument>
-  static constexpr Kernel kernel = apply<Function, T, Result, Argument...>;
+  static constexpr Kernel kernel = apply<Function, Fetches, T, Result, Argument...>;
 };
 
 }  // namespace foothill::cpu::simd::HWY_NAMESPACE

@@ -20,7 +20,7 @@ constexpr auto kernels = tabulate_types([]<typename T>() -> Kernel {
   if constexpr (ComplexNumber<T>) {
     return nullptr;
   } else {
-    return apply<KeyOf, T, OrderKey<T>, 0>;
+    return apply<KeyOf, false, T, OrderKey<T>, 0>;
   }
 });
 

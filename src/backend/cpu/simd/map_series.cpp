@@ -10,7 +10,7 @@ HWY_BEFORE_NAMESPACE();
 namespace foothill::cpu::simd::HWY_NAMESPACE {
 
 Kernel find_series_kernel(FunctionId function, ElementType compute_type) {
-  return MapTable<Vectorised<SeriesFunctions>>::find(function, compute_type);
+  return MapTable<Vectorised<SeriesFunctions, true>>::find(function, compute_type);
 }
 
 }  // namespace foothill::cpu::simd::HWY_NAMESPACE

@@ -25,21 +25,23 @@ HWY_INLINE hn::Vec<Floats> load_some(const std::byte* source, int64_t count) {
   return load_factors<T>(reinterpret_cast<const std::byte*>(padded.data()));
 }
 
-/// `make_vector` is given the starts of a group of runs, a column, and how many follow that.
+/// `make_vector` is given the starts of a group of runs, which are null past the last, a column,
+/// and how many follow that.
 template <int64_t Group, int64_t Width>
-HWY_INLINE void pack_groups(std::byte* panels, Runs runs, int64_t panel_columns, auto make_vector) {
-  const int64_t depth = runs.size.rows / Group;
+HWY_INLINE void pack_groups(std::byte* panels, Runs runs, int64_t depth, int64_t panel_columns,
+                            auto make_vector) {
   const int64_t padded = round_up(runs.size.columns, width);
+  const auto start = [&](int64_t run) { return runs.starts[std::min(run, runs.size.rows - 1)]; };
   for (int64_t k = 0; k < depth; ++k) {
-    std::array<const std::byte*, Group> sources;
-    for (int64_t run = 0; run < Group; ++run)
-      sources[run] = runs.data + runs.starts[k * Group + run];
-    const int64_t ahead = runs.starts[std::min(k + 4, depth - 1) * Group] - runs.starts[k * Group];
+    std::array<const std::byte*, Group> sources{};
+    for (int64_t run = k * Group; run < std::min((k + 1) * Group, runs.size.rows); ++run)
+      sources[run - k * Group] = runs.data + runs.starts[run];
+    const int64_t ahead = start((k + 4) * Group) - start(k * Group);
     for (int64_t side = 0; side < padded; side += panel_columns) {
       const int64_t columns = std::min(panel_columns, padded - side);
       float* place = reinterpret_cast<float*>(panels) + side * depth + k * columns;
       for (int64_t column = side; column < side + columns; column += width, place += width) {
-        for (const std::byte* source : sources) prefetch(source + column * Width, ahead);
+        for (const std::byte* source : sources) prefetch(source, ahead + column * Width);
         hn::StoreU(make_vector(sources, column, runs.size.columns - column), Floats(), place);
       }
     }
@@ -48,19 +50,20 @@ HWY_INLINE void pack_groups(std::byte* panels, Runs runs, int64_t panel_columns,
 
 template <typename T>
 void pack(std::byte* panels, Runs runs, int64_t panel_columns) {
-  pack_groups<1, sizeof(T)>(panels, runs, panel_columns,
+  pack_groups<1, sizeof(T)>(panels, runs, runs.size.rows, panel_columns,
                             [](const auto& sources, int64_t column, int64_t count) HWY_ATTR {
                               return load_some<T>(sources[0] + column * sizeof(T), count);
                             });
 }
 
 template <typename T>
-void pack_words(std::byte* panels, Runs runs, int64_t panel_columns) {
+void pack_words(std::byte* panels, Runs runs, int64_t depth, int64_t panel_columns) {
   constexpr int group = sizeof(uint32_t) / sizeof(T);
   const auto interleaved = [](const auto& sources, int64_t column, int64_t count) HWY_ATTR {
     const hn::RebindToUnsigned<Floats> d;
     auto words = hn::Zero(d);
     for (int run = group - 1; run >= 0; --run) {
+      if (sources[run] == nullptr) continue;
       const std::byte* source = sources[run] + column * sizeof(T);
       std::array<std::byte, width * sizeof(T)> padded;
       if (count < width) {
@@ -72,7 +75,7 @@ void pack_words(std::byte* panels, Runs runs, int64_t panel_columns) {
     }
     return hn::BitCast(Floats(), words);
   };
-  pack_groups<group, sizeof(T)>(panels, runs, panel_columns, interleaved);
+  pack_groups<group, sizeof(T)>(panels, runs, depth, panel_columns, interleaved);
 }
 
 template <typename T, int64_t Depth>
@@ -169,8 +172,10 @@ const PanelKernels* find_panel_kernels(Coding coding) {
   return &kernels[static_cast<size_t>(coding)];
 }
 
-void pack_in_words(std::byte* panels, Runs runs, int element_bytes, int64_t panel_columns) {
-  (element_bytes == 1 ? pack_words<uint8_t> : pack_words<uint16_t>)(panels, runs, panel_columns);
+void pack_in_words(std::byte* panels, Runs runs, int element_bytes, int64_t depth,
+                   int64_t panel_columns) {
+  (element_bytes == 1 ? pack_words<uint8_t> : pack_words<uint16_t>)(panels, runs, depth,
+                                                                    panel_columns);
 }
 
 }  // namespace foothill::cpu::simd::HWY_NAMESPACE
@@ -186,8 +191,9 @@ const PanelKernels& panel_kernels(Coding coding) {
   return *HWY_DYNAMIC_DISPATCH(find_panel_kernels)(coding);
 }
 
-void pack_narrow(std::byte* panels, Runs runs, int element_bytes, int64_t panel_columns) {
-  HWY_DYNAMIC_DISPATCH(pack_in_words)(panels, runs, element_bytes, panel_columns);
+void pack_narrow(std::byte* panels, Runs runs, int element_bytes, int64_t depth,
+                 int64_t panel_columns) {
+  HWY_DYNAMIC_DISPATCH(pack_in_words)(panels, runs, element_bytes, depth, panel_columns);
 }
 
 }  // namespace foothill::cpu::simd

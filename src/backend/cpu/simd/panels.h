@@ -31,7 +31,8 @@ struct PanelKernels {
 /// For the codings of floats.
 const PanelKernels& panel_kernels(Coding coding);
 
-/// For a narrow kernel, from as many runs of an 8-bit or 16-bit type as fill whole words.
-void pack_narrow(std::byte* panels, Runs runs, int element_bytes, int64_t panel_columns);
+/// For a narrow kernel, from runs of an 8-bit or 16-bit type. Zeros fill the panels up to `depth`.
+void pack_narrow(std::byte* panels, Runs runs, int element_bytes, int64_t depth,
+                 int64_t panel_columns);
 
 }  // namespace foothill::cpu::simd
