@@ -67,6 +67,8 @@ def main() -> None:
     for name in ZOO:
         for dtype in chosen("model", name):
             models += shown(whole.measure(name, dtype))
+    # A model hands its backward pass to the device's thread once, and not for each call.
+    torch.autograd.set_multithreading_enabled(False)
     replays: list[Result] = []
     for call in calls.costliest(ZOO):
         for dtype in chosen("call", call.name):

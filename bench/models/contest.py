@@ -31,9 +31,11 @@ class Result:
         return self.cpu / self.npu
 
 
-def verify(name: str, dtype: torch.dtype, ours: torch.Tensor, theirs: torch.Tensor) -> None:
-    error = (ours.cpu().double() - theirs.double()).norm()
-    assert error <= MOST_ERROR[dtype] * theirs.double().norm(), f"{name}: the results differ"
+def verify(name: str, dtype: torch.dtype, ours: Any, wanted: Any, *peers: Any) -> None:
+    """Where the type itself loses much, ours may be off by twice as much as a peer's in it."""
+    error, *others = ((x.cpu().double() - wanted.double()).norm() for x in (ours, *peers))
+    most = max([MOST_ERROR[dtype] * wanted.double().norm(), *(2 * other for other in others)])
+    assert error <= most, f"{name}: the results differ"
 
 
 def contest(name: str, dtype: torch.dtype, ours: Callable[[], Any], peers: list[Run]) -> Result:

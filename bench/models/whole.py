@@ -42,9 +42,9 @@ def gradients(model: Any, batch: Batch) -> torch.Tensor:
 def measure(name: str, dtype: torch.dtype) -> Iterator[Result]:
     """Against BF16, the peer may also keep the model in FLOAT."""
     ours, theirs = built(name, "npu", dtype), built(name, "cpu", torch.float32)
-    for check in (lambda *job: inference(*job)(), gradients):
-        verify(name, dtype, *(check(model.eval(), batch) for model, batch in (ours, theirs)))
     peers = [theirs] if dtype == torch.float32 else [theirs, built(name, "cpu", dtype)]
+    for check in (lambda *job: inference(*job)(), gradients):
+        verify(name, dtype, *(check(model.eval(), batch) for model, batch in (ours, *peers)))
     jobs: list[Job] = [inference, *[generation] * (name in GENERATORS), training]
     for job in jobs:
         runs = [job(model.eval(), batch) for model, batch in (ours, *peers)]

@@ -63,6 +63,9 @@ def wide_convolutions(dtype):
         padding = [taps // 2 for taps in window]
         yield convolved(dtype, (1, 10, rows, 37), (10, 1, *window), 1, padding, dilation, 10)
     yield convolved(dtype, (3, 38, 7, 5), (38, 1, 3, 5), stride=2, padding=[1, 2], groups=38)
+    # Plain products: for each image, in groups, and transposed.
+    yield convolved(dtype, (3, 10, 17, 16), (12, 5, 1, 1), groups=2)
+    yield convolved(dtype, (1, 9, 261), (9, 14, 1), extra=[0])
     # Few outputs; few inputs; and phases, of which some have no tap.
     yield convolved(dtype, (2, 42, 6, 9), (4, 21, 3, 3), padding=1, groups=2)
     yield convolved(dtype, (1, 19, 5, 6), (19, 3, 4, 3), stride=2, padding=1, extra=[1])

@@ -34,6 +34,20 @@ def group_cases(dtype):
         yield case(finite(dtype, *x.shape), x, mean, rstd, gamma, *sizes, mask)
 
 
+def large_layer_cases():
+    for dtype, rows, length in [(torch.float32, 900, 77), (torch.bfloat16, 70, 4099)]:
+        x, weight = finite(dtype, rows, length), finite(dtype, length)
+        _, mean, rstd = in_doubles(norms.layer_norm)(x, [length], None, None, 0.5)
+        gradient = finite(dtype, rows, length) / 16
+        yield case(gradient, x, [length], mean, rstd, weight, weight, MASKS[0])
+
+
+def large_group_cases():
+    x, sizes = finite(torch.float32, 9, 12, 1031), (9, 12, 1031, 4)
+    _, mean, rstd = in_doubles(norms.group_norm)(x, None, None, *sizes, 0.5)
+    yield case(finite(x.dtype, *x.shape) / 64, x, mean, rstd, finite(x.dtype, 12), *sizes, MASKS[0])
+
+
 def rms_cases(dtype):
     for call in norms.rms_cases(dtype):
         x, gamma, _ = call.arguments
@@ -127,7 +141,7 @@ def element_gradients(gradient, x, mean, invstd, weight, sums, centred_sums, cou
 
 
 def instance_cases(dtype):
-    for layout, shape in [("NCHW", (2, 3, 5, 6)), ("NHWC", (2, 5, 6, 3))]:
+    for layout, shape in [("NCHW", (2, 3, 5, 6)), ("NHWC", (2, 5, 6, 3)), ("NCHW", (2, 3, 7, 6))]:
         yield case(finite(dtype, *shape), *finite(dtype, 2, 3), layout, 1e-5)
 
 
@@ -149,6 +163,7 @@ ENTRIES = [
         FLOATS,
         in_doubles(aten.native_layer_norm_backward),
         layer_cases,
+        large_layer_cases,
         tolerance=CLOSE,
         refusals=[SHORT_MASK],
     ),
@@ -157,6 +172,7 @@ ENTRIES = [
         FLOATS,
         in_doubles(aten.native_group_norm_backward),
         group_cases,
+        large_group_cases,
         tolerance=CLOSE,
         refusals=[SHORT_MASK],
     ),

@@ -9,6 +9,15 @@ from ..values import FLOATS, finite
 
 # A shape, and how many of its axes are normalised.
 LAST_AXES = [((2, 3, 40), 1), ((3, 4, 5), 2), ((576,), 1), ((70, 3), 1), ((0, 8), 1)]
+GROUPED = [
+    ((2, 6, 5), 3),
+    ((1, 4, 7, 9), 1),
+    ((3, 8), 2),
+    ((3, 6, 5, 9), 2),
+    ((2, 4, 2, 3, 5), 4),
+    ((2, 64), 1),
+    ((2, 3, 35), 3),
+]
 CLOSE = Tolerance(16, floor=2)
 
 
@@ -49,7 +58,7 @@ def group_norm(x, gamma, beta, *sizes, statistics=True):
 
 
 def group_cases(dtype):
-    for shape, groups in [((2, 6, 5), 3), ((1, 4, 7, 9), 1), ((3, 8), 2), ((2, 4, 2, 3, 5), 4)]:
+    for shape, groups in GROUPED:
         sizes = (*shape[:2], math.prod(shape[2:]), groups, 1e-5)
         x = finite(dtype, *shape)
         yield case(x, finite(dtype, shape[1]), finite(dtype, shape[1]), *sizes)
