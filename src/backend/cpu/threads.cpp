@@ -14,6 +14,7 @@
 #include <thread>
 #include <utility>
 
+#include "backend/cpu/cache.h"
 #include "core/arithmetic.h"
 #include "core/inline_vector.h"
 
@@ -62,6 +63,13 @@ class alignas(64) Helper {
     return true;
   }
 
+  void hint(const ByteRanges& ranges) {
+    for (size_t k = 0; k < ranges.size(); ++k) {
+      hints_[k].start.store(ranges[k].data(), std::memory_order_relaxed);
+      hints_[k].bytes.store(std::ssize(ranges[k]), std::memory_order_release);
+    }
+  }
+
   /// Withdraws the offer or waits for the work, and returns what that threw.
   std::exception_ptr dismiss() {
     if (change(State::offered, State::idle)) return nullptr;
@@ -72,6 +80,12 @@ class alignas(64) Helper {
   }
 
  private:
+  /// A start and a size that do not belong together only waste time.
+  struct Hint {
+    std::atomic<const std::byte*> start;
+    std::atomic<int64_t> bytes;
+  };
+
   enum class State { idle, reserved, offered, working, finished };
 
   bool change(State from, State to) { return state_.compare_exchange_strong(from, to); }
@@ -86,11 +100,22 @@ class alignas(64) Helper {
     return started_;
   }
 
+  void follow_hints() {
+    constexpr int64_t piece = 2 * kibibyte;
+    for (Hint& own : hints_) {
+      const int64_t bytes = own.bytes.exchange(0);
+      for (int64_t done = 0; done < bytes && state_ == State::idle; done += piece)
+        prefetch(own.start, done, piece);
+    }
+  }
+
   void await_offer() {
     const auto offered = [&] { return state_ == State::offered; };
     const auto deadline = std::chrono::steady_clock::now() + idle_spin;
     while (std::chrono::steady_clock::now() < deadline) {
-      if (poll(offered)) return;
+      if (!poll([&] { return offered() || hints_.back().bytes != 0; })) continue;
+      if (offered()) return;
+      follow_hints();
     }
     // Any wake-up ends the sleep, even for an offer since withdrawn: more are likely to follow.
     std::unique_lock lock(mutex_);
@@ -119,6 +144,7 @@ class alignas(64) Helper {
   bool started_ = false;
   const FunctionRef<void(int)>* body_ = nullptr;
   int member_ = 0;
+  std::array<Hint, std::tuple_size_v<ByteRanges>> hints_;
   std::exception_ptr failure_;
   std::mutex mutex_;
   std::condition_variable wake_;
@@ -189,6 +215,10 @@ void parallel_for(int64_t count, int64_t item_bytes, FunctionRef<void(int64_t, i
       }
     }
   });
+}
+
+void prefetch_while_idle(const ByteRanges& ranges) {
+  if (!serial && thread_count() > 1) helper(0).hint(ranges);
 }
 
 void spin_until(FunctionRef<bool()> ready) {

@@ -1,6 +1,9 @@
 #pragma once
 
+#include <array>
+#include <cstddef>
 #include <cstdint>
+#include <span>
 
 #include "core/function_ref.h"
 
@@ -23,6 +26,12 @@ void run_team(int size, FunctionRef<void(int member)> body);
 /// Calls `body` on disjoint ranges that cover [0, count). Each item moves about `item_bytes`.
 void parallel_for(int64_t count, int64_t item_bytes,
                   FunctionRef<void(int64_t first, int64_t last)> body);
+
+using ByteRanges = std::array<std::span<const std::byte>, 2>;
+
+/// Has a helper that is still awake bring these into the cache, until it is offered work. They are
+/// never read, so they may have been freed.
+void prefetch_while_idle(const ByteRanges& ranges);
 
 /// Waits for a teammate that is expected within microseconds.
 void spin_until(FunctionRef<bool()> ready);

@@ -29,8 +29,9 @@ void copy_as_stored(const Matrix& target, const Matrix& source, BlockSize size) 
   constexpr int64_t most_moved = 8192;
   if (target.type == source.type && 0 < size.count() && size.count() <= most_moved)
     return simd::block_mover(size_of(source.type))(target.block, source.block, size);
+  constexpr int64_t most_short_rows = 16;
   constexpr int64_t least_long_row = 128;
-  if ((size.rows > simd::most_lines && size.columns < least_long_row) ||
+  if ((size.rows > most_short_rows && size.columns < least_long_row) ||
       !has_contiguous_rows(target) || !has_contiguous_rows(source))
     return copy(array_of(target, size), array_of(source, size));
   const Routine convert = Routine::converting(source.type, target.type);

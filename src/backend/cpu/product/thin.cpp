@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "backend/cpu/product/product.h"
+#include "backend/cpu/product/successors.h"
 #include "backend/cpu/simd/panels.h"
 #include "backend/cpu/threads.h"
 
@@ -19,6 +20,10 @@ constexpr int64_t most_sums = 8192;
 
 /// Threads share the rows in units of this many.
 constexpr int64_t dotted_unit = 16;
+
+std::span<const std::byte> rows_of(const Matrix& matrix, int64_t count) {
+  return {matrix.block.data, static_cast<size_t>(count * matrix.block.row_stride)};
+}
 
 void dot_rows(const Product& product, int64_t first, int64_t last) {
   const int64_t count = product.size.columns;
@@ -71,8 +76,9 @@ void dot_byte_rows(const Product& product, int64_t first, int64_t last) {
 void share_rows(const Product& product, const LoopNest& batches,
                 void (*dot)(const Product&, int64_t first, int64_t last)) {
   const int64_t units = ceil_divide(product.size.rows, dotted_unit);
+  // The weights are seldom in the cache.
   const int64_t cost =
-      dotted_unit * product.depth * (size_of(product.left.type) + product.size.columns - 1);
+      2 * dotted_unit * product.depth * (size_of(product.left.type) + product.size.columns - 1);
   parallel_for(iteration_count(batches) * units, cost, [&](int64_t first, int64_t last) {
     const SerialSection copies_are_not_shared;
     for (int64_t batch = first / units; batch * units < last; ++batch) {
@@ -81,6 +87,9 @@ void share_rows(const Product& product, const LoopNest& batches,
           std::min((last - batch * units) * dotted_unit, product.size.rows));
     }
   });
+  ByteRanges weights{{{}, rows_of(product.left, product.size.rows)}};
+  if (product.quantisation) weights[0] = rows_of(product.quantisation->scales, product.size.rows);
+  prefetch_successor_of(weights);
 }
 
 void add_up_rows(const Product& product, int64_t side, int64_t width) {
@@ -151,6 +160,7 @@ void multiply_by_multiples(const Product& product, const LoopNest& batches) {
                   std::min(width, columns - side));
     }
   });
+  if (product.starts.empty()) prefetch_successor_of({{{}, rows_of(product.right, product.depth)}});
 }
 
 }  // namespace foothill::cpu

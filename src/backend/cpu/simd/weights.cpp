@@ -27,29 +27,35 @@ template <typename T>
 constexpr int64_t chunk_bytes = std::same_as<T, Nibbles> ? chunk_length / 2
                                                          : chunk_length * sizeof(T);
 
-constexpr std::array<int32_t, 16> nibble_shifts{28, 24, 20, 16, 12, 8, 4, 0,
-                                                28, 24, 20, 16, 12, 8, 4, 0};
+/// The vector that starts at the `first` nibble.
+HWY_INLINE hn::Vec<Floats> load_nibbles(const std::byte* source, int64_t first) {
+  const hn::RebindToSigned<Floats> d;
+#if HWY_TARGET == HWY_AVX3_DL
+  // Each lane gets the bits from its nibble on, of which a lookup heeds only four.
+  static constexpr std::array<int32_t, 16> shifts{0,  4,  8,  12, 16, 20, 24, 28,
+                                                  32, 36, 40, 44, 48, 52, 56, 60};
+  static constexpr std::array<float, 16> values{0,  1,  2,  3,  4,  5,  6,  7,
+                                                -8, -7, -6, -5, -4, -3, -2, -1};
+  int64_t bits = 0;
+  std::memcpy(&bits, source + first / 2, sizeof bits);
+  const hn::Indices512<float> indices{_mm512_maskz_multishift_epi64_epi8(
+      ~0ULL, hn::LoadU(d, shifts.data()).raw, _mm512_set1_epi64(bits))};
+  return hn::TableLookupLanes(hn::LoadU(Floats(), values.data()), indices);
+#else
+  // Each lane gets the word that holds its nibble, and shifts that to the top and down again.
+  static constexpr std::array<int32_t, 8> shifts{28, 24, 20, 16, 12, 8, 4, 0};
+  int32_t bits = 0;
+  std::memcpy(&bits, source + first / 8 * sizeof bits, sizeof bits);
+  return hn::ConvertTo(
+      Floats(), hn::ShiftRight<28>(hn::Shl(hn::Set(d, bits), hn::LoadU(d, &shifts[first % 8]))));
+#endif
+}
 
 template <typename T>
 HWY_INLINE Chunk load_chunk(const std::byte* source) {
   Chunk chunk;
   if constexpr (std::same_as<T, Nibbles>) {
-    // Each lane gets the word that holds its nibble, and shifts that to the top and down again.
-    const hn::RebindToSigned<Floats> d;
-    constexpr int64_t in_word = 8;
-    for (int64_t v = 0; v < chunk_vectors; ++v) {
-      const int64_t first = v * lanes<Floats>;
-      const auto word = [&](int64_t k) HWY_ATTR {
-        int32_t bits = 0;
-        std::memcpy(&bits, source + (first / in_word + k) * sizeof bits, sizeof bits);
-        return hn::Set(d, bits);
-      };
-      const auto words = lanes<Floats> > in_word
-                             ? hn::IfThenElse(hn::FirstN(d, in_word), word(0), word(1))
-                             : word(0);
-      const auto raised = hn::Shl(words, hn::LoadU(d, &nibble_shifts[first % in_word]));
-      chunk[v] = hn::ConvertTo(Floats(), hn::ShiftRight<28>(raised));
-    }
+    for (int64_t v = 0; v < chunk_vectors; ++v) chunk[v] = load_nibbles(source, v * lanes<Floats>);
     return chunk;
   } else {
     for (int64_t v = 0; v < chunk_vectors; ++v, source += lanes<Floats> * sizeof(T)) {
@@ -180,7 +186,7 @@ void add_dots(Lines results, const StoredRows& rows, BlockSize size, Lines facto
   const Floats d;
   const int64_t whole = size.columns / chunk_length;
   const int64_t share = ceil_divide(size.rows, streams);
-  std::array<Scales, streams> scales;
+  alignas(cache_line) std::array<Scales, streams> scales;
   // The loops fetch ahead of themselves, which leaves out how each stream begins.
   for (int64_t row = 0; row < size.rows; row += share) {
     if (is_scaled<T>) prefetch(rows.scales.at(row, 0), 0, scale_distance);
