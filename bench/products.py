@@ -20,6 +20,11 @@ def in_openblas(x: torch.Tensor, right: torch.Tensor, out: Any = None) -> Any:
     return torch.from_numpy(np.matmul(x.numpy(), right.numpy()))
 
 
+def wrapped_product(x: torch.Tensor, right: torch.Tensor, out: Any = None) -> Any:
+    """PyTorch's `matmul` crawls on INT8, and this is oneDNN's."""
+    return torch._int_mm(x, right).to(int8)
+
+
 def widened(multiply: Peer) -> Peer:
     return lambda x, right, out: out.copy_(multiply(x.float(), right.float()))
 
@@ -47,13 +52,15 @@ def matmul(
         )
 
     libraries: list[Peer] = [] if batch else [in_onednn]
-    if dtype != float32:
+    if dtype == int8:
+        libraries = [lambda x, right, out: torch._int_mm(x, right)]
+    elif dtype != float32:
         libraries = [widened(way) for way in (torch.matmul, in_openblas, *libraries)]
     return workload(
         "Matmul",
         stored,
         on_operands(lambda *pair: list(pair)),
-        on_operands(torch._int_mm if dtype == int8 else torch.matmul),
+        on_operands(wrapped_product if dtype == int8 else torch.matmul),
         on_operands(np.matmul) if dtype == float32 else None,
         error=(16 if dtype == float32 else 2) * (1 + depth // 8192) * (dtype != int8),
         after_outputs=[KEEP_TYPE],

@@ -28,6 +28,10 @@ ENVIRONMENT = {
     "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1",
 }
 
+# A machine may hold OpenBLAS to older kernels.
+if "avx512vl" in Path("/proc/cpuinfo").read_text():
+    ENVIRONMENT["OPENBLAS_CORETYPE"] = "SkylakeX"
+
 HELD_TO_AVX2 = {
     "FOOTHILL_ISA": "avx2",
     "ATEN_CPU_CAPABILITY": "avx2",

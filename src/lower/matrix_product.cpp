@@ -9,7 +9,7 @@ namespace foothill::lower {
 namespace {
 
 /// Smaller products are not worth packing.
-constexpr int64_t least_packed_work = 2048;
+constexpr int64_t least_packed_work = 128;
 
 /// A product with one row or column and fewer results than this is best done as a reduction.
 constexpr int64_t least_thin_length = 8;

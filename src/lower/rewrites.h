@@ -19,6 +19,7 @@ void rewrite(Plan& plan, const GridSampleGradient& step);
 void rewrite(Plan& plan, const Softmax& step);
 void rewrite(Plan& plan, const Normalise& step);
 void rewrite(Plan& plan, const NormaliseGradient& step);
+void rewrite(Plan& plan, const SumRows& step);
 void rewrite(Plan& plan, const Attend& step);
 void rewrite(Plan& plan, const AttendWithDropout& step);
 void rewrite(Plan& plan, const AttendGradient& step);

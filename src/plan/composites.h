@@ -121,6 +121,17 @@ struct NormaliseGradient {
   std::optional<View> of_bias;
 };
 
+/// Each row of the output is the sum of some rows of a table, in order. The other views are lists.
+struct SumRows {
+  View table;
+  /// They have been checked.
+  View indices;
+  /// INT64, dense and sorted: the row of the output to which each of those is added.
+  View bags;
+  std::optional<View> factors;
+  View output;
+};
+
 /// Which of attention's weights stay, as BOOL in the shape of the scores, and their factor.
 struct Dropout {
   View kept;

@@ -139,6 +139,10 @@ auto operands(NormaliseGradient& s) {
                    std::tie(s.of_input, s.of_weight, s.of_bias));
 }
 
+auto operands(SumRows& s) {
+  return std::pair(std::tie(s.table, s.indices, s.bags, s.factors), std::tie(s.output));
+}
+
 auto operands(AttendWithDropout& s) {
   const auto [read, written] = operands(s.attend);
   return std::pair(std::tuple_cat(read, std::tie(s.dropout.kept)), written);
@@ -170,7 +174,7 @@ constexpr std::array<std::string_view, std::variant_size_v<Step::Variant>> step_
     "Contract", "Attend", "Factorise", "Window", "Pool", "Resample", "Ctc", "CtcGradient",
     "CompactRuns", "Compact", "Saturate", "Fused", "MatrixProduct", "Convolution",
     "FilterGradient", "ReduceWindows", "Fold", "Resize", "GridSample", "GridSampleGradient",
-    "Normalise", "NormaliseGradient", "AttendWithDropout", "AttendGradient",
+    "Normalise", "NormaliseGradient", "AttendWithDropout", "AttendGradient", "SumRows",
     // clang-format on
 };
 static_assert(!step_names.back().empty());

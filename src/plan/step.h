@@ -26,7 +26,7 @@ using Steps = TypeList<Copy, Fill, Literal, Map, Generate, Reduce, Scan, Softmax
                        Contract, Attend, Factorise, Window, Pool, Resample, Ctc, CtcGradient,
                        CompactRuns, Compact, Saturate, Fused, MatrixProduct, Convolution,
                        FilterGradient, ReduceWindows, Fold, Resize, GridSample, GridSampleGradient,
-                       Normalise, NormaliseGradient, AttendWithDropout, AttendGradient>;
+                       Normalise, NormaliseGradient, AttendWithDropout, AttendGradient, SumRows>;
 
 /// Any of those. Its members are out of line, as a variant this wide takes seconds to compile in
 /// each file that makes or moves one.

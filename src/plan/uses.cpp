@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <vector>
 
+#include "plan/build/lookups.h"
+
 namespace foothill {
 namespace {
 
@@ -77,8 +79,13 @@ int64_t distinct_bytes(const View& view) { return view.distinct().count() * size
 void for_each_use(const Step& step, const Plan& plan, FunctionRef<void(const Use&)> visit) {
   if (changes_nothing(step, plan)) return;
   const Lookup* lookup = lookup_of(step);
+  const auto* sums = step_as<SumRows>(step);
   for_each_view(step, [&](const View& view, Access access) {
     if (!plan.buffer(view.buffer).is_argument() || view.empty()) return;
+    if (sums != nullptr && &view == &sums->table) {
+      const Lookup rows = slices_along(view, 0, sums->indices);
+      return visit({view, access, &rows, true});
+    }
     if (lookup == nullptr || &view != &lookup->table)
       return visit(
           {view, access, nullptr, filled_part(step, view) || pages_in(step, view) != nullptr});

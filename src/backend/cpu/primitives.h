@@ -23,6 +23,7 @@ void run(const Search& step, const Plan& plan);
 void run(const Check& step, const Plan& plan);
 void run(const Gather& step, const Plan& plan);
 void run(const Scatter& step, const Plan& plan);
+void run(const SumRows& step, const Plan& plan);
 void run(const Matmul& step, const Plan& plan);
 void run(const QuantisedMatmul& step, const Plan& plan);
 void run(const Convolve& step, const Plan& plan);
@@ -55,6 +56,9 @@ bool suits_kernel(const Softmax& step);
 
 /// The kernel has no gradient of the bias, and its panels must fit the scratch memory.
 bool suits_kernel(const AttendGradient& step);
+
+/// Those of dense rows that fill some vectors, in FLOAT or a half type.
+bool suits_kernel(const SumRows& step);
 
 /// Those in FLOAT over the last axes of dense tensors.
 bool suits_kernel(const Normalise& step);

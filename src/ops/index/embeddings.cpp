@@ -6,6 +6,7 @@
 #include "ops/common/requirements.h"
 #include "ops/common/vector_norm.h"
 #include "ops/index/planners.h"
+#include "plan/build/chosen_rows.h"
 #include "plan/build/formulas.h"
 
 namespace foothill::ops {
@@ -52,42 +53,6 @@ struct Bags {
   /// The bag of each index, and the same with padding sent to the spare one.
   View members;
   View receivers;
-};
-
-/// The rows that the indices choose. There can be far more of them than the table has, so they are
-/// fetched a piece at a time.
-class ChosenRows {
- public:
-  ChosenRows(Plan& plan, const View& weight, const View& indices)
-      : plan_(plan), weight_(weight), indices_(indices) {
-    const int64_t piece = std::max(piece_elements / std::max<int64_t>(weight.shape[1], 1),
-                                   indices.count() / most_pieces + 1);
-    stored_ = plan.temporary(weight.type, {std::min(piece, indices.count()), weight.shape[1]});
-    rows_ = is_half(weight.type) ? room(float32) : stored_;
-  }
-
-  /// A temporary that holds one piece.
-  View room(ElementType type) const { return plan_.temporary(type, stored_.shape); }
-
-  void for_each_piece(FunctionRef<void(const View& rows, int64_t first, int64_t count)> use) const {
-    for (int64_t first = 0; first < indices_.count(); first += stored_.shape[0]) {
-      const int64_t count = std::min(stored_.shape[0], indices_.count() - first);
-      plan_.add(Gather{slices_along(weight_, 0, indices_.slice(0, first, count)),
-                       stored_.slice(0, 0, count)});
-      plan_.copy(stored_.slice(0, 0, count), rows_.slice(0, 0, count));
-      use(rows_.slice(0, 0, count), first, count);
-    }
-  }
-
- private:
-  static constexpr int64_t piece_elements = 1 << 17;
-  static constexpr int64_t most_pieces = 64;
-
-  Plan& plan_;
-  View weight_;
-  View indices_;
-  View stored_;
-  View rows_;
 };
 
 /// For each bag and column, the first of its indices whose row has the maximum. It is 0 if none
@@ -156,19 +121,18 @@ void embedding_bag(Plan& plan, const EmbeddingBagArguments& call) {
             call.mode);
     require_same_shape(*call.per_sample_weights, indices);
   }
-  const Scalar start = Scalar::of(call.mode == maximum ? -function::infinity<double> : 0);
-  const View totals = has_spare ? plan.temporary(type, {bag_count + 1, weight.shape[1]})
-                                : workplace(plan, type, call.output);
-  plan.fill(start, totals);
-  const ChosenRows chosen(plan, weight, indices);
-  chosen.for_each_piece([&](const View& rows, int64_t first, int64_t count) {
-    if (call.per_sample_weights) {
-      const View factors = call.per_sample_weights->slice(0, first, count).with_unit_axis(1);
-      map<function::Multiply>(plan, type, {rows, factors}, rows);
-    }
-    plan.add(Scatter{call.mode == maximum ? Combine::maximum : Combine::add, rows,
-                     slices_along(totals, 0, bags.receivers.slice(0, first, count))});
-  });
+  const bool is_plain = call.mode != maximum && !has_spare;
+  const View totals = has_spare          ? plan.temporary(type, {bag_count + 1, weight.shape[1]})
+                      : call.mode == sum ? View(call.output)
+                                         : workplace(plan, type, call.output);
+  if (is_plain) {
+    plan.add(SumRows{weight, indices, bags.receivers, call.per_sample_weights, totals});
+  } else {
+    plan.fill(Scalar::of(call.mode == maximum ? -function::infinity<double> : 0), totals);
+    ChosenRows(plan, weight, indices)
+        .combine(call.mode == maximum ? Combine::maximum : Combine::add, call.per_sample_weights,
+                 bags.receivers, totals);
+  }
   if (call.mode == mean) {
     const View divisors = mapped<function::Maximum>(plan, int64, {sizes, Scalar::of(1)});
     map<function::Divide>(plan, type, {totals, divisors.with_unit_axis(1)}, totals);
@@ -176,7 +140,8 @@ void embedding_bag(Plan& plan, const EmbeddingBagArguments& call) {
 
   if (call.mode == maximum) {
     select(plan, converted(plan, sizes, boolean).with_unit_axis(1), totals, Scalar::of(0), totals);
-    find_maxima(plan, chosen, totals, bags.receivers, indices, bag_count, call.max_indices);
+    find_maxima(plan, {plan, weight, indices}, totals, bags.receivers, indices, bag_count,
+                call.max_indices);
   } else {
     plan.fill(Scalar::of(0), call.max_indices);
   }

@@ -131,26 +131,19 @@ def bag_cases(dtype):
     ]:
         offsets = torch.tensor([0, 4, 4, 9, 12] if last else [0, 4, 4, 9])
         weights = small(dtype, 12) if weighted else None
-        yield case(
-            small(dtype, 5, 9),
-            positions(5, 12).long(),
-            offsets,
-            False,
-            mode,
-            False,
-            weights,
-            last,
-            padding,
-        )
+        for table in (small(dtype, 5, 9), small(dtype, 5, 45)):
+            indices = positions(5, 12).long()
+            yield case(table, indices, offsets, False, mode, False, weights, last, padding)
 
 
 def large_bag_cases():
     """The rows are fetched in several pieces."""
     offsets = torch.arange(0, 5000, 700)
-    for mode, weights in [(2, None), (0, small(torch.float16, 5000, low=-1, high=1))]:
+    factors = small(torch.float16, 5000, low=-1, high=1)
+    for mode, weights, padding in [(2, None, 3), (0, factors, 3), (0, factors, -1)]:
         table = small(torch.float16, 900, 515)
         yield case(
-            table, positions(900, 5000).long(), offsets, False, mode, False, weights, False, 3
+            table, positions(900, 5000).long(), offsets, False, mode, False, weights, False, padding
         )
 
 

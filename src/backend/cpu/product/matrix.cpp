@@ -24,16 +24,36 @@ bool has_contiguous_rows(const Matrix& matrix) {
 
 simd::Coding coding_of(Rounding rounding) { return static_cast<simd::Coding>(rounding); }
 
+/// Setting the iterator up would take longer than copying so few elements.
+constexpr int64_t most_small_elements = 8192;
+
+/// Converts all the elements in one run, as short rows would each have an odd end.
+void copy_small(const Matrix& target, const Matrix& source, BlockSize size) {
+  const int from = size_of(source.type);
+  const int to = size_of(target.type);
+  const Routine convert = Routine::converting(source.type, target.type);
+  if (!convert) return simd::block_mover(from)(target.block, source.block, size);
+  const Scratch gathered(size.count() * from);
+  const Scratch room(size.count() * to);
+  Block elements = source.block;
+  if (!elements.is_dense(size, from)) {
+    elements = Block::dense(gathered.data(), size, from);
+    simd::block_mover(from)(elements, source.block, size);
+  }
+  const bool is_dense = target.block.is_dense(size, to);
+  convert(is_dense ? target.block.data : room.data(),
+          std::array<const std::byte*, 1>{elements.data}, size.count());
+  if (!is_dense) simd::block_mover(to)(target.block, Block::dense(room.data(), size, to), size);
+}
+
 void copy_as_stored(const Matrix& target, const Matrix& source, BlockSize size) {
-  // Setting the iterator up would take longer than copying a small matrix.
-  constexpr int64_t most_moved = 8192;
-  if (target.type == source.type && 0 < size.count() && size.count() <= most_moved)
-    return simd::block_mover(size_of(source.type))(target.block, source.block, size);
-  constexpr int64_t most_short_rows = 16;
   constexpr int64_t least_long_row = 128;
-  if ((size.rows > most_short_rows && size.columns < least_long_row) ||
-      !has_contiguous_rows(target) || !has_contiguous_rows(source))
-    return copy(array_of(target, size), array_of(source, size));
+  if (size.count() == 0) return;
+  const bool has_long_rows =
+      size.columns >= least_long_row && has_contiguous_rows(target) && has_contiguous_rows(source);
+  if (!has_long_rows && size.count() <= most_small_elements)
+    return copy_small(target, source, size);
+  if (!has_long_rows) return copy(array_of(target, size), array_of(source, size));
   const Routine convert = Routine::converting(source.type, target.type);
   for (int64_t row = 0; row < size.rows; ++row) {
     const std::byte* elements = source.block.at(row, 0);

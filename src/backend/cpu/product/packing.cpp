@@ -32,17 +32,30 @@ Packing::Packing(const Product& product)
     narrow = simd::narrow_gemm_kernel(taken_);
   if (!narrow) taken_ = is_whole ? ElementType::int16 : compute_type_;
   if (!narrow && is_whole) narrow = simd::narrow_gemm_kernel(taken_);
+  group_ = size_of(compute_type_) / size_of(taken_);
   kernel_ = narrow ? *narrow : simd::gemm_kernel(compute_type_);
+}
+
+bool Packing::reads_left_in_place(const Product& product) const {
+  return product.left.type == taken_ && product.left.rounding == Rounding::none &&
+         product.left.block.column_stride == size_of(taken_);
+}
+
+bool Packing::is_panel(const Product& product) const {
+  const int64_t columns = product.size.columns;
+  return group() == 1 && product.right.type == taken_ && product.right.rounding == Rounding::none &&
+         product.starts.empty() && columns <= kernel_.columns && columns % kernel_.lanes == 0 &&
+         product.right.block.is_dense({product.depth, columns}, size_of(taken_));
 }
 
 Block Packing::left_part(std::byte* room, const Product& product, BlockSize first,
                          BlockSize size) const {
   const Matrix stored = product.left.from(first.rows, first.columns);
+  if (group() == 1 && reads_left_in_place(product)) return stored.block;
   const int64_t stride = left_stride(size.columns);
   const int64_t columns = packed_depth(size.columns) * group();
   Matrix part{{room, stride, size_of(taken_)}, taken_};
-  if (stored.type == taken_ && stored.rounding == Rounding::none && !product.quantisation &&
-      stored.block.column_stride == size_of(taken_) && size.columns == columns) {
+  if (reads_left_in_place(product) && size.columns == columns) {
     part = stored;
   } else if (taken_ == ElementType::float32) {
     product.widen_left({reinterpret_cast<float*>(room), stride / size_of(taken_), size.rows},

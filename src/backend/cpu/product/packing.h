@@ -15,7 +15,7 @@ class Packing {
 
   const simd::GemmKernel& kernel() const { return kernel_; }
   /// How many steps in depth the kernel takes as one.
-  int64_t group() const { return size_of(compute_type_) / size_of(taken_); }
+  int64_t group() const { return group_; }
   /// The kernel's own depth for some steps. Packing pads it with zeros.
   int64_t packed_depth(int64_t depth) const {
     return round_up(ceil_divide(depth, group()), kernel_.depth_unit);
@@ -26,6 +26,10 @@ class Packing {
     return round_up(packed_depth(depth), 2 * simd::chunk_length) * size_of(compute_type_) +
            cache_line;
   }
+
+  bool reads_left_in_place(const Product& product) const;
+  /// Whether the whole right matrix is stored as one panel.
+  bool is_panel(const Product& product) const;
 
   /// It is in `room` if it is not stored so.
   Block left_part(std::byte* room, const Product& product, BlockSize first, BlockSize size) const;
@@ -41,6 +45,7 @@ class Packing {
   ElementType compute_type_;
   /// The type of the kernel's operands.
   ElementType taken_;
+  int64_t group_;
   simd::GemmKernel kernel_;
 };
 

@@ -12,7 +12,7 @@ namespace foothill::cpu {
 namespace {
 
 /// With more, the tiles are faster, though they waste part of each vector.
-constexpr int64_t most_dotted_columns = 2 * simd::most_lines;
+constexpr int64_t most_thin_lines = 2 * simd::most_lines;
 constexpr int64_t most_factors = 256 * kibibyte;
 
 /// The sums of a task stay in the first-level cache.
@@ -20,6 +20,12 @@ constexpr int64_t most_sums = 8192;
 
 /// Threads share the rows in units of this many.
 constexpr int64_t dotted_unit = 16;
+
+/// Neither operand is long, so the tiles have less to set up.
+bool is_small(const Product& product) {
+  const auto [fewer, more] = std::minmax(product.size.rows, product.size.columns);
+  return fewer > simd::most_lines && more <= 128 && product.depth <= 256;
+}
 
 std::span<const std::byte> rows_of(const Matrix& matrix, int64_t count) {
   return {matrix.block.data, static_cast<size_t>(count * matrix.block.row_stride)};
@@ -119,7 +125,7 @@ void add_up_rows(const Product& product, int64_t side, int64_t width) {
 }  // namespace
 
 bool suits_dots(const Product& product) {
-  return product.size.columns <= most_dotted_columns && product.starts.empty() &&
+  return product.size.columns <= most_thin_lines && !is_small(product) && product.starts.empty() &&
          product.depth >= simd::chunk_length &&
          product.depth <= most_factors / product.size.columns && product.stored_left(0, 0);
 }
@@ -140,8 +146,8 @@ void multiply_by_byte_dots(const Product& product, const LoopNest& batches) {
 }
 
 bool suits_multiples(const Product& product) {
-  return product.compute_type == ElementType::float32 && product.size.rows <= simd::most_lines &&
-         product.right.float_coding();
+  return product.compute_type == ElementType::float32 && product.size.rows <= most_thin_lines &&
+         !is_small(product) && product.right.float_coding();
 }
 
 void multiply_by_multiples(const Product& product, const LoopNest& batches) {

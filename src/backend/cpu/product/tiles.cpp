@@ -14,6 +14,7 @@ namespace {
 constexpr int64_t most_tile_rows = 1056;
 constexpr int64_t most_tile_row_bytes = 1024;
 constexpr int64_t most_slab_depth = 384;
+constexpr int64_t most_narrow_columns = 32;
 constexpr int64_t least_strip_rows = 48;
 
 /// Packing a tile's panels takes as long as this many more rows would, and fetching its rows as
@@ -57,20 +58,57 @@ class Tiler {
       : type_(product.compute_type), width_(size_of(type_)), packing_(product) {
     const simd::GemmKernel& kernel = packing_.kernel();
     strip_rows_ = round_up(least_strip_rows, kernel.rows);
-    depth_ = even_piece(product.depth, most_slab_depth * packing_.group(),
+    // Few columns are limited by reading the left matrix, which is faster in long runs.
+    const bool is_narrow =
+        product.size.columns <= most_narrow_columns && packing_.reads_left_in_place(product);
+    depth_ = even_piece(product.depth,
+                        is_narrow ? Packing::most_depth : most_slab_depth * packing_.group(),
                         simd::chunk_length * packing_.group());
     tile_ = choose_tile(product.size, batches, kernel, most_tile_row_bytes / width_);
   }
 
   BlockSize tile() const { return tile_; }
 
+  /// Whether each product is so small that cutting it up would take as long as computing it.
+  bool is_one_piece(const Product& product) const {
+    return product.size.rows <= strip_rows_ && product.depth <= depth_ && !product.bias;
+  }
+
+  void multiply_whole(const Product& first, const LoopNest& batches, Span numbers) const {
+    const simd::GemmKernel& kernel = packing_.kernel();
+    const BlockSize size = first.size;
+    const int64_t steps = packing_.packed_depth(first.depth);
+    const int64_t stride = round_up(size.columns, kernel.lanes) * width_;
+    const Scratch sums(size.rows * stride);
+    const Scratch panels(steps * stride);
+    const Scratch strip(size.rows * packing_.left_stride(first.depth));
+    const bool is_direct = takes_results(first.output, size.columns);
+    const bool is_packed = packing_.is_panel(first);
+    Odometer odometer(batches, numbers.first);
+    for (int64_t left = numbers.count; left > 0; --left, odometer.advance()) {
+      const Product product = first.in_batch(odometer.offsets());
+      if (!is_packed)
+        packing_.pack_right(panels.data(), product, {0, 0}, {first.depth, size.columns});
+      const Block rows =
+          packing_.left_part(strip.data(), product, {0, 0}, {size.rows, first.depth});
+      const Matrix results =
+          is_direct ? product.output : Matrix{{sums.data(), stride, width_}, type_};
+      simd::Lookahead nothing;
+      for (int64_t row = 0; row < size.rows; row += kernel.rows) {
+        kernel.sweep(results.block.from(row, 0), rows.from(row, 0),
+                     is_packed ? product.right.block.data : panels.data(),
+                     {std::min(kernel.rows, size.rows - row), size.columns}, steps, false, nothing);
+      }
+      if (!is_direct) copy(product.output, results, size);
+    }
+  }
+
   void multiply(const Product& product, int64_t top, int64_t side) const {
     const BlockSize size{std::min(tile_.rows, product.size.rows - top),
                          std::min(tile_.columns, product.size.columns - side)};
     const Matrix output = product.output.from(top, side);
     const int64_t stride = round_up(size.columns, packing_.kernel().lanes) * width_;
-    const bool is_direct = output.type == type_ && output.block.column_stride == width_ &&
-                           size.columns * width_ == stride;
+    const bool is_direct = takes_results(output, size.columns);
     const bool one_slab = product.depth <= depth_;
     const Scratch sums(is_direct ? 0 : (one_slab ? strip_rows_ : size.rows) * stride);
     const Scratch panels(packing_.packed_depth(depth_) * stride);
@@ -109,6 +147,12 @@ class Tiler {
   }
 
  private:
+  /// Whether the kernel can store its whole vectors there.
+  bool takes_results(const Matrix& output, int64_t columns) const {
+    return output.type == type_ && output.block.column_stride == width_ &&
+           columns % packing_.kernel().lanes == 0;
+  }
+
   void multiply_strip(const Block& results, const Product& product, BlockSize first, BlockSize size,
                       int64_t depth, std::byte* room, const std::byte* panels,
                       simd::Lookahead& ahead) const {
@@ -148,6 +192,8 @@ void multiply_by_tiles(const Product& product, const LoopNest& batches) {
   const int64_t cost = tile.count() * (std::min(product.depth, mebibyte) / 2 + 8);
   parallel_for(iteration_count(batches) * tiles, cost, [&](int64_t first, int64_t last) {
     const SerialSection copies_are_not_shared;
+    if (tiles == 1 && tiler.is_one_piece(product))
+      return tiler.multiply_whole(product, batches, {first, last - first});
     for (int64_t task = first; task < last; ++task) {
       tiler.multiply(product.in_batch(Odometer(batches, task / tiles).offsets()),
                      task % tiles / across * tile.rows, task % across * tile.columns);

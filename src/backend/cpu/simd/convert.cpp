@@ -21,9 +21,6 @@ void convert_floats(std::byte* results, const std::byte* const* arguments, int64
                     Stores stores) {
   const std::byte* from = arguments[0];
   for (int64_t first = 0; first < count; first += pair_lanes) {
-    if (HalfNumber<From>) prefetch_next_strip(from + first * sizeof(From));
-    if (HalfNumber<To> && stores == Stores::cached)
-      prefetch_next_strip(results + first * sizeof(To));
     store_pair<To>(load_pair<From>(from + first * sizeof(From)), results + first * sizeof(To),
                    stores);
   }

@@ -8,7 +8,7 @@
 #define HWY_TARGET_INCLUDE "backend/cpu/simd/indices.cpp"
 #include <hwy/foreach_target.h>  // Must precede the headers that it compiles for each target.
 
-#include "backend/cpu/simd/vectors-inl.h"
+#include "backend/cpu/simd/halves-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace foothill::cpu::simd::HWY_NAMESPACE {
@@ -74,7 +74,41 @@ void gather_vectors(D d, std::byte* data, int64_t stride, const std::byte* table
   }
 }
 
+template <typename T, typename Result>
+void sum_rows_as(const RowSums job, int64_t first, int64_t last) {
+  constexpr int64_t lead = 8;
+  const Floats d;
+  const int64_t count = std::ssize(job.offsets);
+  for (int64_t bag = first, end = 0; bag < last; ++bag) {
+    const int64_t begin = end;
+    while (end < count && job.bags[end] == bag) ++end;
+    for (int64_t start = 0; start < job.length; start += pair_lanes) {
+      const int64_t column = overlapping(start, pair_lanes, job.length);
+      const std::byte* table = job.table + column * sizeof(T);
+      FloatPair sums{hn::Zero(d), hn::Zero(d)};
+      for (int64_t k = begin; k < end; ++k) {
+        prefetch(table, job.offsets[std::min(k + lead, count - 1)], pair_lanes * sizeof(T));
+        const FloatPair terms = load_pair<T>(table + job.offsets[k]);
+        const auto factor = hn::Set(d, job.factors != nullptr ? job.factors[k] : 1);
+        sums = {hn::MulAdd(terms[0], factor, sums[0]), hn::MulAdd(terms[1], factor, sums[1])};
+      }
+      store_pair<Result>(sums, job.output + bag * job.output_stride + column * sizeof(Result),
+                         Stores::cached);
+    }
+  }
+}
+
 }  // namespace
+
+void sum_chosen_rows(ElementType table_type, ElementType output_type, const RowSums& job,
+                     int64_t first, int64_t last) {
+  const auto from = [&]<typename T>(T) {
+    return output_type == table_type ? sum_rows_as<T, T> : sum_rows_as<T, float>;
+  };
+  (table_type == ElementType::float32   ? from(0.0F)
+   : table_type == ElementType::float16 ? from(Float16())
+                                        : from(BFloat16()))(job, first, last);
+}
 
 void gather_row_vectors(std::byte* data, int64_t stride, const std::byte* table,
                         std::span<const int64_t> offsets, int64_t bytes) {
@@ -107,6 +141,12 @@ namespace foothill::cpu::simd {
 HWY_EXPORT(find_index_kernels);
 HWY_EXPORT(add_row_pairs);
 HWY_EXPORT(gather_row_vectors);
+HWY_EXPORT(sum_chosen_rows);
+
+void sum_rows(ElementType table_type, ElementType output_type, const RowSums& job, int64_t first,
+              int64_t last) {
+  HWY_DYNAMIC_DISPATCH(sum_chosen_rows)(table_type, output_type, job, first, last);
+}
 
 void gather_short_rows(std::byte* data, int64_t stride, const std::byte* table,
                        std::span<const int64_t> offsets, int64_t bytes) {

@@ -36,6 +36,23 @@ struct RowPair {
 /// Adds rows of FLOAT in order, so a place may occur twice.
 void add_rows(std::span<const RowPair> pairs, int64_t length);
 
+constexpr int64_t least_summed_row = 32;
+
+struct RowSums {
+  const std::byte* table;
+  int64_t length;
+  /// For each row that is chosen: its place in the table, its row of the output, and its factor.
+  std::span<const int64_t> offsets;
+  const int64_t* bags;
+  const float* factors;
+  std::byte* output;
+  int64_t output_stride;
+};
+
+/// Stores the bags from `first` up to `last`. The output has the table's float type, or FLOAT.
+void sum_rows(ElementType table_type, ElementType output_type, const RowSums& job, int64_t first,
+              int64_t last);
+
 /// Copies rows from their offsets in a table to places that are `stride` apart. A call to memcpy
 /// would cost more than a short row does. They have 16 bytes or more.
 void gather_short_rows(std::byte* data, int64_t stride, const std::byte* table,

@@ -63,6 +63,11 @@ void move_rows(D d, Block target, Block source, int64_t rows, int64_t bytes) {
     for (int64_t row = 0; row < rows; ++row) {
       const std::byte* from = source.at(row, 0);
       std::byte* to = target.at(row, 0);
+      // Processors with the widest vectors also have the fastest string moves.
+      if (step == cache_line && bytes >= 16 * kibibyte) {
+        std::memcpy(to, from, bytes);
+        continue;
+      }
       // Stores that straddle two cache lines are slow, so only the first and the last do.
       store(d, load(d, from), to);
       int64_t done = step - place_in_line(to) % step;

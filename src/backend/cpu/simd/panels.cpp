@@ -16,13 +16,27 @@ namespace {
 
 constexpr int64_t width = lanes<Floats>;
 
+using VectorBytes = std::array<std::byte, sizeof(hn::Vec<Floats>)>;
+
+/// With zeros after them.
+HWY_INLINE const std::byte* padded_copy(VectorBytes& room, const std::byte* source, int64_t bytes) {
+  const hn::ScalableTag<uint8_t> d;
+  if constexpr (HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3) {
+    store(d, hn::MaskedLoad(hn::FirstN(d, bytes), d, reinterpret_cast<const uint8_t*>(source)),
+          room.data());
+  } else {
+    room = {};
+    std::memcpy(room.data(), source, bytes);
+  }
+  return room.data();
+}
+
 /// Reads no more than `count` elements, and gives zeros for the rest.
 template <typename T>
 HWY_INLINE hn::Vec<Floats> load_some(const std::byte* source, int64_t count) {
   if (count >= width) return load_factors<T>(source);
-  std::array<T, width> padded{};
-  std::memcpy(padded.data(), source, count * sizeof(T));
-  return load_factors<T>(reinterpret_cast<const std::byte*>(padded.data()));
+  VectorBytes room;
+  return load_factors<T>(padded_copy(room, source, count * sizeof(T)));
 }
 
 /// `make_vector` is given the starts of a group of runs, which are null past the last, a column,
@@ -65,11 +79,8 @@ void pack_words(std::byte* panels, Runs runs, int64_t depth, int64_t panel_colum
     for (int run = group - 1; run >= 0; --run) {
       if (sources[run] == nullptr) continue;
       const std::byte* source = sources[run] + column * sizeof(T);
-      std::array<std::byte, width * sizeof(T)> padded;
-      if (count < width) {
-        padded = {};
-        source = static_cast<std::byte*>(std::memcpy(padded.data(), source, count * sizeof(T)));
-      }
+      VectorBytes room;
+      if (count < width) source = padded_copy(room, source, count * sizeof(T));
       words = hn::Or(hn::ShiftLeft<8 * sizeof(T)>(words),
                      hn::PromoteTo(d, load(hn::Rebind<T, Floats>(), source)));
     }
@@ -133,7 +144,8 @@ template <typename T>
 void add_multiples(Lines sums, Runs runs, Lines factors) {
   constexpr int64_t longest_short_run = 256;
   if constexpr (FloatNumber<T>) {
-    if (runs.size.columns <= longest_short_run && runs.size.columns % chunk_length == 0)
+    if (runs.size.columns <= longest_short_run && runs.size.columns % chunk_length == 0 &&
+        sums.count <= most_lines)
       return add_short_runs<T>(sums, runs, factors);
   }
   constexpr int64_t together = 8;

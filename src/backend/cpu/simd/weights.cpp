@@ -237,6 +237,8 @@ constexpr std::array kernels{kernels_of<float>,
 }  // namespace
 
 void dot_bytes(int32_t* sums, Block rows, BlockSize size, const int16_t* factors, int64_t lines) {
+  const hn::ScalableTag<int32_t> d;
+  const hn::ScalableTag<int16_t> halves;
   const int64_t share = ceil_divide(size.rows, streams);
   for (int64_t first = 0; first < share; ++first) {
     std::array<const int8_t*, streams> sources;
@@ -247,14 +249,28 @@ void dot_bytes(int32_t* sums, Block rows, BlockSize size, const int16_t* factors
     }
     for (int64_t line = 0; line < lines; ++line) {
       const int16_t* x = factors + line * size.columns;
-      // Unsigned, as sums wrap round.
-      std::array<uint32_t, streams> dots{};
-      for (int64_t k = 0; k < size.columns; ++k) {
-        for (int64_t s = 0; s < streams; ++s) dots[s] += sources[s][k] * x[k];
+      std::array<hn::Vec<decltype(d)>, streams> even;
+      even.fill(hn::Zero(d));
+      auto odd = even;
+      const int64_t whole = size.columns - size.columns % lanes<decltype(halves)>;
+      for (int64_t k = 0; k < whole; k += lanes<decltype(halves)>) {
+#pragma GCC unroll 4
+        for (int64_t s = 0; s < streams; ++s) {
+          __builtin_prefetch(sources[s] + k + prefetch_distance);
+          const auto weights = hn::PromoteTo(
+              halves, hn::LoadU(hn::Rebind<int8_t, decltype(halves)>(), sources[s] + k));
+          even[s] =
+              hn::ReorderWidenMulAccumulate(d, weights, hn::LoadU(halves, x + k), even[s], odd[s]);
+        }
       }
+      // Unsigned, as sums wrap round.
       auto* own = reinterpret_cast<uint32_t*>(sums + line * size.rows);
-      for (int64_t s = 0; s < streams && first + s * share < size.rows; ++s)
-        own[first + s * share] += dots[s];
+#pragma GCC unroll 4
+      for (int64_t s = 0; s < streams; ++s) {
+        uint32_t dot = hn::GetLane(hn::SumOfLanes(d, hn::Add(even[s], odd[s])));
+        for (int64_t k = whole; k < size.columns; ++k) dot += sources[s][k] * x[k];
+        if (first + s * share < size.rows) own[first + s * share] += dot;
+      }
     }
   }
 }
