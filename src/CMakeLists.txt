@@ -45,9 +45,9 @@ set_source_files_properties(backend/cpu/elementwise/generate.cpp backend/cpu/win
                             backend/cpu/product/product.cpp backend/cpu/product/thin.cpp
                             PROPERTIES COMPILE_OPTIONS ${FOOTHILL_VECTORISE} SKIP_PRECOMPILE_HEADERS ON)
 
-# Eigen is slow to optimise, and slower still with sanitizers.
-set_source_files_properties(backend/cpu/factorise/factorise.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Sanitized>:-O0>
-                            SKIP_PRECOMPILE_HEADERS ON)
+# Eigen is slow to optimise, and slower still with sanitizers. It has assertions of its own.
+set_source_files_properties(backend/cpu/factorise/factorise.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON COMPILE_OPTIONS
+                            "$<$<CONFIG:Sanitized>:-O0;-g0;-fno-sanitize=undefined,thread>")
 
 # The libraries that programs link have the vendor's names, and only entry points.
 function(foothill_vendor_library name)

@@ -2,6 +2,7 @@
 
 #include <sys/auxv.h>
 
+#include <cstring>
 #include <utility>
 
 #include "backend/cpu/simd/amx.h"
@@ -101,6 +102,14 @@ HWY_INLINE const std::byte* row_of(const Scattered& left, int64_t row) {
 HWY_INLINE int64_t column_of(const Block& left, int64_t k) { return k * left.column_stride; }
 HWY_INLINE int64_t column_of(const Scattered& left, int64_t k) { return left.columns[k]; }
 
+/// A group of narrow elements need not be aligned.
+template <typename T>
+HWY_INLINE T word_at(const std::byte* place) {
+  T word;
+  std::memcpy(&word, place, sizeof word);
+  return word;
+}
+
 /// The K-th sum is for row K / Vectors. Only with such constant indices do all stay in registers.
 template <typename T, typename Arithmetic, int64_t Vectors, typename Left, int64_t... K>
 HWY_INLINE void multiply_strip(std::integer_sequence<int64_t, K...>, Block product, Left left,
@@ -128,7 +137,7 @@ HWY_INLINE void multiply_strip(std::integer_sequence<int64_t, K...>, Block produ
     for (int64_t k = 0; k < depth; ++k) {
       const int64_t offset = column_of(left, k);
       ((sums = Arithmetic::add_product(
-            sums, hn::Set(d, *reinterpret_cast<const T*>(starts[K / Vectors] + offset)),
+            sums, hn::Set(d, word_at<T>(starts[K / Vectors] + offset)),
             load(d, panel + K % Vectors * sizeof(Vector)))),
        ...);
       panel += Vectors * sizeof(Vector);

@@ -88,7 +88,7 @@ constexpr int64_t scale_distance = 4 * cache_line;
 using Scales = std::array<float, longest_stored_row / chunk_length>;
 
 template <typename S>
-HWY_INLINE void read_scales(float* scales, const StoredRows& rows, int64_t row, int64_t chunks) {
+HWY_NOINLINE void read_scales(float* scales, const StoredRows& rows, int64_t row, int64_t chunks) {
   const Floats d;
   const int64_t step = rows.scales.column_stride;
   if (rows.chunks_per_scale == 1 && step == sizeof(S) && chunks >= lanes<Floats>) {
@@ -178,15 +178,13 @@ HWY_INLINE void add_chunks(DotSums<Count>& sums, const std::array<const std::byt
   }
 }
 
-template <typename T, int64_t Count = most_lines>
-void add_dots(Lines results, const StoredRows& rows, BlockSize size, Lines factors) {
-  if constexpr (Count > 1) {
-    if (factors.count < Count) return add_dots<T, Count - 1>(results, rows, size, factors);
-  }
+template <typename T, int64_t Count>
+HWY_NOINLINE void add_dots(Lines results, const StoredRows& rows, BlockSize size, Lines factors) {
   const Floats d;
   const int64_t whole = size.columns / chunk_length;
   const int64_t share = ceil_divide(size.rows, streams);
   alignas(cache_line) std::array<Scales, streams> scales;
+  std::array<OddEnd<T>, streams> ends;
   // The loops fetch ahead of themselves, which leaves out how each stream begins.
   for (int64_t row = 0; row < size.rows; row += share) {
     if (is_scaled<T>) prefetch(rows.scales.at(row, 0), 0, scale_distance);
@@ -203,15 +201,16 @@ void add_dots(Lines results, const StoredRows& rows, BlockSize size, Lines facto
       read_scales<T>(scales[s], rows, row, size.columns);
       sums[s].fill(hn::Zero(d));
     }
-    for (int64_t index = 0; index < whole; ++index)
-      add_chunks<T, Count>(sums, sources, index * chunk_bytes<T>, scales, index, factors);
-    if (size.columns % chunk_length != 0) {
-      std::array<OddEnd<T>, streams> ends;
+    // A second turn takes the odd ends, so that the loop is compiled once.
+    for (int64_t index = 0, end = whole;; ++end) {
+      for (int64_t offset = 0; index < end; ++index, offset += chunk_bytes<T>)
+        add_chunks<T, Count>(sums, sources, offset, scales, index, factors);
+      if (index * chunk_length >= size.columns) break;
+#pragma GCC unroll 4
       for (int64_t s = 0; s < streams; ++s) {
         ends[s].take(sources[s], size.columns);
         sources[s] = ends[s].bytes.data();
       }
-      add_chunks<T, Count>(sums, sources, 0, scales, whole, factors);
     }
 #pragma GCC unroll 4
     for (int64_t s = 0; s < streams; ++s) {
@@ -221,8 +220,21 @@ void add_dots(Lines results, const StoredRows& rows, BlockSize size, Lines facto
   }
 }
 
+/// The oldest processors have too few registers to share a load among lines.
 template <typename T>
-constexpr WeightKernels kernels_of{widen<T>, add_dots<T>};
+void add_any_dots(Lines results, const StoredRows& rows, BlockSize size, Lines factors) {
+  if constexpr (HWY_TARGET != HWY_SSSE3) {
+    constexpr std::array by_count{add_dots<T, 1>, add_dots<T, 2>, add_dots<T, 3>,
+                                  add_dots<T, most_lines>};
+    by_count[factors.count - 1](results, rows, size, factors);
+  } else {
+    for (int64_t line = 0; line < factors.count; ++line)
+      add_dots<T, 1>({results[line], 0, 1}, rows, size, {factors[line], 0, 1});
+  }
+}
+
+template <typename T>
+constexpr WeightKernels kernels_of{widen<T>, add_any_dots<T>};
 
 /// In the order of `Coding`.
 constexpr std::array kernels{kernels_of<float>,
