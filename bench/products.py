@@ -55,7 +55,7 @@ def matmul(
     if dtype == int8:
         libraries = [lambda x, right, out: torch._int_mm(x, right)]
     elif dtype != float32:
-        libraries = [widened(way) for way in (torch.matmul, in_openblas, *libraries)]
+        libraries = [widened(torch.matmul), widened(in_openblas), *map(widened, libraries)]
     return workload(
         "Matmul",
         stored,

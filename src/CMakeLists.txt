@@ -45,9 +45,11 @@ set_source_files_properties(backend/cpu/elementwise/generate.cpp backend/cpu/win
                             backend/cpu/product/product.cpp backend/cpu/product/thin.cpp
                             PROPERTIES COMPILE_OPTIONS ${FOOTHILL_VECTORISE} SKIP_PRECOMPILE_HEADERS ON)
 
-# Eigen is slow to optimise, and slower still with sanitizers. It has assertions of its own.
+# These are slow to compile, and several times slower with every sanitizer.
 set_source_files_properties(backend/cpu/factorise/factorise.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON COMPILE_OPTIONS
-                            "$<$<CONFIG:Sanitized>:-O0;-g0;-fno-sanitize=undefined,thread>")
+                            "$<$<CONFIG:Sanitized>:-O1;-g0;-DNDEBUG;-DEIGEN_DONT_VECTORIZE;-fno-sanitize=undefined,thread>")
+set_property(SOURCE backend/cpu/simd/chain.cpp backend/cpu/simd/gemm.cpp
+             APPEND PROPERTY COMPILE_OPTIONS $<$<CONFIG:Sanitized>:-fno-sanitize=undefined>)
 
 # The libraries that programs link have the vendor's names, and only entry points.
 function(foothill_vendor_library name)

@@ -47,7 +47,7 @@ def main() -> None:
         "--only",
         metavar="REGEX",
         default="",
-        help="time the cases like `model BF16: ViT` or `call FLOAT: gelu`, and leave the docs alone",
+        help="time cases like `model BF16: ViT` or `call FLOAT: gelu`, and leave the docs alone",
     )
     parser.add_argument("--avx2", action="store_true", help="hold both sides to AVX2")
     options = parser.parse_args()

@@ -6,7 +6,6 @@ from pathlib import Path
 
 import pytest
 import torch
-
 import torch_models
 
 LANGUAGE_MODELS = {

@@ -1,4 +1,4 @@
-"""Models with random weights and jobs for them, for the tests and the benchmark of torch_npu."""
+"""Models with random weights, and jobs for them."""
 
 from collections.abc import Callable, Iterable
 from typing import Any

@@ -47,13 +47,9 @@ Strips::Strips(const Fused& step, int64_t strip_elements) {
 
   columns_ = take_axis(outer_, static_cast<int>(outer_.size()) - 1);
   const int level = row_level(views);
-  const bool transposes = level + 1 < std::ssize(outer_) || [&] {
-    for (int k = 0; level >= 0 && k < views_; ++k) {
-      if (outer_[level].strides[k] > 0 && outer_[level].strides[k] < columns_.strides[k])
-        return true;
-    }
-    return false;
-  }();
+  bool transposes = level + 1 < std::ssize(outer_);
+  for (int k = 0; level >= 0 && k < views_; ++k)
+    transposes |= outer_[level].strides[k] > 0 && outer_[level].strides[k] < columns_.strides[k];
   rows_ = take_axis(outer_, level);
   // Short lines are transposed, so that they lie side by side in the vectors.
   if (columns_.is_reduced && !rows_.is_reduced && columns_.extent < least_long_row &&

@@ -54,7 +54,7 @@ void begin_sums(Block product, bool accumulate) {
 
 template <ElementType Operands, int Tile>
 void add_tile_product() {
-  if constexpr (Operands == ElementType::bfloat16) {
+  if constexpr (Operands == ElementType::bfloat16) {  // NOLINT(bugprone-branch-clone)
     asm volatile("tdpbf16ps %%tmm%c2, %%tmm%c1, %%tmm%c0"
                  :
                  : "i"(Tile), "i"(4 + Tile / 2), "i"(6 + Tile % 2));

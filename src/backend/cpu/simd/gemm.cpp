@@ -136,9 +136,8 @@ HWY_INLINE void multiply_strip(std::integer_sequence<int64_t, K...>, Block produ
 #pragma GCC unroll 2
     for (int64_t k = 0; k < depth; ++k) {
       const int64_t offset = column_of(left, k);
-      ((sums = Arithmetic::add_product(
-            sums, hn::Set(d, word_at<T>(starts[K / Vectors] + offset)),
-            load(d, panel + K % Vectors * sizeof(Vector)))),
+      ((sums = Arithmetic::add_product(sums, hn::Set(d, word_at<T>(starts[K / Vectors] + offset)),
+                                       load(d, panel + K % Vectors * sizeof(Vector)))),
        ...);
       panel += Vectors * sizeof(Vector);
     }

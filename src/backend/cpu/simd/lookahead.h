@@ -29,7 +29,8 @@ class Lookahead {
   void advance() {
     for (int64_t count = std::min(share_, lines_); count > 0; --count, --lines_) {
       prefetch(run_, done_);
-      if ((done_ += cache_line) < run_end_) continue;
+      done_ += cache_line;
+      if (done_ < run_end_) continue;
       done_ += stride_ - run_bytes_;
       run_end_ += stride_;
     }
