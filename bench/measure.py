@@ -84,7 +84,7 @@ def fastest_floor(workspace: Workspace, source: torch.Tensor, written: int) -> R
         for streams in (1, 4)
         for bypass in (False, True)
     }
-    times = race(ways)
+    times = race(ways, 3)
     return ways[min(times, key=lambda name: times[name])]
 
 
