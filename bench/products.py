@@ -41,10 +41,12 @@ def matmul(
     shapes = [(rows, depth), (depth, columns)]
 
     def stored() -> list[torch.Tensor]:
-        return [
+        pair = [
             random((*batch, *(shape[::-1] if letter == "T" else shape)), dtype)
             for shape, letter in zip(shapes, layout, strict=True)
         ]
+        # Without VNNI, oneDNN's sums of larger INT8 saturate.
+        return [x // 2 for x in pair] if dtype == int8 else pair
 
     def on_operands(function: Peer) -> Peer:
         return lambda *pair, **out: function(
