@@ -4,6 +4,7 @@ project(Foothill VERSION 0.1.0 LANGUAGES C CXX
 
 option(FOOTHILL_BUILD_TESTS "Build the tests and the benchmark's helper" ${PROJECT_IS_TOP_LEVEL})
 option(FOOTHILL_CUDA "Build the CUDA back end if nvcc is found" ON)
+option(FOOTHILL_UNOPTIMISED_CUDA "Compile its kernels quickly, for a machine that will not run them" OFF)
 option(FOOTHILL_SIMULATED_GPU "Also build it for the tests' simulated GPU" ${FOOTHILL_BUILD_TESTS})
 option(FOOTHILL_ONE_SIMD_TARGET "Compile kernels only for the oldest processor, which is quicker" OFF)
 option(FOOTHILL_COMPILE_BY_LAYER "Compile in larger units, which is quicker except after an edit" OFF)

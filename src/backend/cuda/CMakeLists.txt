@@ -20,6 +20,9 @@ set(nvcc_options
     -Xcompiler=-fno-strict-aliasing)
 # One pass of the slow front end serves both. Later GPUs compile its output as they load it.
 set(code_options -code=sm_80,sm_90,compute_80 -Xfatbin=-compress-all)
+if(FOOTHILL_UNOPTIMISED_CUDA)
+  set(code_options -code=sm_80 -Xcicc=-O0 -Xptxas=-O0)
+endif()
 set_property(TARGET foothill_cuda PROPERTY COMPILE_OPTIONS
              "$<$<COMPILE_LANGUAGE:CUDA>:${nvcc_options};${code_options}>"
              "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wshadow>")
