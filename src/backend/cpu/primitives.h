@@ -46,6 +46,11 @@ void run(const CtcGradient& step, const Plan& plan);
 void run(const CompactRuns& step, const Plan& plan);
 void run(const Compact& step, const Plan& plan);
 
+/// Whether vector kernels that compute in FLOAT can load and store it.
+constexpr bool is_held_as_float(ElementType type) {
+  return type == ElementType::float32 || is_half(type);
+}
+
 /// Those in FLOAT over one or two axes, with a compact window.
 bool suits_kernel(const Convolution& step);
 bool suits_kernel(const FilterGradient& step);

@@ -12,7 +12,6 @@ class QueryColumns {
  public:
   QueryColumns(const AttendTask& task, int64_t multiple);
 
-  const AttendTask& task() const { return task_; }
   /// With the padding to that multiple.
   int64_t columns() const { return columns_; }
   Block block_of(float* tile) const { return Matrix::of({tile, columns_, 0}).block; }

@@ -19,9 +19,7 @@ constexpr int64_t least_depthwise_groups = 3;
 /// A window may cover this many pixels for each of its taps.
 constexpr int64_t most_window_spread = 16;
 
-bool is_held_as_float(const View& view) {
-  return !view.empty() && (view.type == ElementType::float32 || is_half(view.type));
-}
+bool has_floats(const View& view) { return !view.empty() && is_held_as_float(view.type); }
 
 /// Whether most of what a canvas holds is multiplied, and most of those products are needed.
 bool has_compact_window(const Convolution& step) {
@@ -45,9 +43,8 @@ bool is_depthwise(const Convolution& step) {
 
 bool makes_layer(const Convolution& step) {
   return step.compute_type == ElementType::float32 && step.slides.size() <= 2 &&
-         is_held_as_float(step.input) && is_held_as_float(step.filters) &&
-         is_held_as_float(step.output) && (!step.bias || is_held_as_float(*step.bias)) &&
-         has_compact_window(step);
+         has_floats(step.input) && has_floats(step.filters) && has_floats(step.output) &&
+         (!step.bias || has_floats(*step.bias)) && has_compact_window(step);
 }
 
 bool fills_lanes(const Convolution& step) {

@@ -10,7 +10,7 @@ namespace foothill::cpu {
 
 bool suits_kernel(const SumRows& step) {
   const auto& [table, indices, bags, factors, output] = step;
-  return (table.type == ElementType::float32 || is_half(table.type)) &&
+  return is_held_as_float(table.type) &&
          (output.type == table.type || output.type == ElementType::float32) && !output.empty() &&
          !indices.empty() && indices.uniform_stride() == 1 &&
          table.shape[1] >= simd::least_summed_row && table.strides[1] == 1 &&

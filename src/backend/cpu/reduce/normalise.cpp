@@ -62,8 +62,8 @@ std::optional<NormLayout> norm_layout(const View& input, SomeViews like_input, c
       return !view || (view->type == type && (view->count() == 1 || view->uniform_stride() == 1));
     });
   };
-  if (input.empty() || (input.type != ElementType::float32 && !is_half(input.type)) ||
-      !are_dense(like_input, input.type) || !are_dense(statistics, ElementType::float32))
+  if (input.empty() || !is_held_as_float(input.type) || !are_dense(like_input, input.type) ||
+      !are_dense(statistics, ElementType::float32))
     return std::nullopt;
   NormLayout layout{.lines = scales.count(), .columns = input.count() / scales.count()};
   if (repeats_of(scales, input.shape) != layout.columns ||

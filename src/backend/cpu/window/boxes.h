@@ -71,9 +71,4 @@ inline Array interleaved(std::byte* data, ElementType type, const Shape& shape, 
 /// Copies planes into that layout as FLOAT, with zeros in the spare lanes.
 void interleave(std::byte* data, const Array& planes, int lanes);
 
-/// Whether a vector kernel that computes in FLOAT loses nothing of the type.
-constexpr bool is_held_as_float(ElementType type) {
-  return is_half(type) || type == ElementType::float32;
-}
-
 }  // namespace foothill::cpu
